@@ -1,0 +1,1 @@
+"""Analyses that ask what a build costs."""

@@ -1,0 +1,1 @@
+"""From a subject to a binary and a measurement."""

@@ -1,0 +1,1 @@
+"""The built-in subjects: C sources, and the registry that selects among them."""

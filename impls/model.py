@@ -1,0 +1,75 @@
+"""What the registry tells the harness about a built-in subject."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+Expectation = Literal["clean", "leak"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The files of one build. The harness adds the compiler, its flags and the back end's."""
+
+    sources: tuple[Path, ...]
+    include_dirs: tuple[Path, ...] = ()
+    generated: Mapping[str, str] = field(default_factory=dict)
+    """File name to text. Their folder is on the include path; a `.c` among them is compiled."""
+    flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to fill a slot."""
+
+    slot: str
+    name: str
+    summary: str
+    expect: Expectation
+    backends: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class KemAnswers:
+    """Published answers of a KEM, and inputs that reach its rare paths."""
+
+    rsp_name: str
+    rsp_sha256: str
+    """Digest of the 100-count known-answer file, whose title line is `# rsp_name`."""
+    checksum_small: str
+    checksum_big: str
+    rare_seeds: Mapping[str, bytes]
+    """Known-answer seeds by what they provoke, such as `key-refill`."""
+
+
+class Builtin(Protocol):
+    """A subject that ships with ctlab, such as `rollo-i-128/ct`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def summary(self) -> str:
+        """One line for `ctlab list`."""
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        """The back ends it builds for, fastest first."""
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """Every method that `--use` may name."""
+
+    def selection(self, backend: str, use: Mapping[str, str]) -> Mapping[str, str]:
+        """The method in each slot. Raises `UsageError` for a choice that cannot work."""
+
+    def reached_slots(self, op: str, backend: str, use: Mapping[str, str]) -> frozenset[str]:
+        """The slots whose code the operation runs."""
+
+    def recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
+        """The library's files. `generated` holds its self-contained public `api.h`."""
+
+    def answers(self, use: Mapping[str, str]) -> KemAnswers | None:
+        """None where no published answers apply."""

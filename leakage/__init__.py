@@ -1,0 +1,1 @@
+"""Analyses that ask whether a build leaks its secrets."""
