@@ -1,0 +1,23 @@
+/* The GNU C extensions that the kernels rely on; GCC and Clang have them all. */
+#ifndef CTLAB_COMPILER_H
+#define CTLAB_COMPILER_H
+
+/* For code that is fast only once its arguments are constants. */
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+
+/* For a loop with a constant count, so that its arrays can live in registers. Clang does this of
+ * its own accord, and given a count it unrolls before inlining has made the bound constant. */
+#ifdef __clang__
+#define UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) < (b) ? (b) : (a))
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read straight from bytes");
+
+#endif

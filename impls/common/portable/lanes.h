@@ -1,0 +1,62 @@
+/* The back end's widest row of 32-bit lanes: here a single one. Arithmetic operators act on each
+ * lane, a `lanes *` may point into any array of uint32_t, and everything takes constant time. */
+#ifndef CTLAB_LANES_H
+#define CTLAB_LANES_H
+
+#include "common/block.h"
+#include "common/mask.h"
+
+enum { LANES = 1 };
+typedef uint32_t lanes __attribute__((may_alias));
+
+/* x in every lane. */
+INLINE lanes lanes_of(uint32_t x) {
+    return x;
+}
+
+/* first, first + 1, and so on. */
+INLINE lanes lanes_from(uint32_t first) {
+    return first;
+}
+
+/* A mask in each lane. */
+INLINE lanes lanes_equal(lanes a, lanes b) {
+    return mask_equal(a, b);
+}
+
+/* A mask in each lane; the operands are below 2^31. */
+INLINE lanes lanes_less(lanes a, lanes b) {
+    return mask_less(a, b);
+}
+
+/* table[index mod 8], without a secret address. */
+INLINE lanes lanes_lookup(const uint32_t table[8], lanes index) {
+    uint32_t entry = 0;
+    UNROLL for (uint32_t i = 0; i < 8; i++) {
+        entry |= table[i] & mask_less((index & 7) ^ i, 1);
+    }
+    return entry;
+}
+
+/* The XOR of all lanes. */
+INLINE uint32_t lanes_sum(lanes x) {
+    return x;
+}
+
+/* Joins lane i of the four words, lowest first, into out[i]. */
+INLINE void lanes_to_blocks(block out[LANES], const lanes words[4]) {
+    out[0] = (block){words[0] | (uint64_t)words[1] << 32, words[2] | (uint64_t)words[3] << 32};
+}
+
+/* Zeroes the vector registers, which plain C cannot name. */
+INLINE void lanes_clear_registers(void) {}
+
+/* A mask over the whole block. */
+INLINE block block_is_zero(block x) {
+    uint64_t any = x[0] | x[1];
+    uint64_t mask = ~mask_nonzero((uint32_t)(any | any >> 32));
+    mask |= mask << 32;
+    return (block){mask, mask};
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* Elements of K = GF(2)[z]/(f), the type that all slots share, and the linear maps on them.
+ * Everything here takes time that depends only on shift counts and bit numbers. */
+#ifndef CTLAB_GF_H
+#define CTLAB_GF_H
+
+#include "common/block.h"
+#include "common/compiler.h"
+#include "params.h"
+#include <stddef.h>
+
+/* Bit i is the coefficient of z^i, and bits from m up are zero. Addition is ^. */
+typedef block gf;
+
+/* A product of two elements before reduction. */
+typedef struct {
+    block low, high;
+} gf_wide;
+
+#define GF_ZERO ((gf){0, 0})
+#define GF_ONE ((gf){1, 0})
+
+enum { GF_BYTES = CEIL_DIV(ROLLO_M, 8), GF_WORDS32 = CEIL_DIV(ROLLO_M, 32) };
+
+INLINE gf gf_monomial(unsigned degree) {
+    uint64_t bit = (uint64_t)1 << (degree % 64);
+    return degree < 64 ? (gf){bit, 0} : (gf){0, bit};
+}
+
+INLINE uint32_t gf_bit(gf a, unsigned degree) {
+    return (uint32_t)((degree < 64 ? a[0] : a[1]) >> (degree % 64)) & 1;
+}
+
+/* The low word moved to the high one, and the reverse. */
+INLINE block block_up(block a) {
+    return __builtin_shufflevector(GF_ZERO, a, 1, 2);
+}
+
+INLINE block block_down(block a) {
+    return __builtin_shufflevector(a, GF_ZERO, 1, 2);
+}
+
+/* Shifts of all 128 bits, by less than 128. */
+INLINE block block_shift_left(block a, unsigned bits) {
+    if (bits >= 64) {
+        return block_up(a) << (bits % 64);
+    }
+    return bits == 0 ? a : a << bits | block_up(a) >> (64 - bits);
+}
+
+INLINE block block_shift_right(block a, unsigned bits) {
+    if (bits >= 64) {
+        return block_down(a) >> (bits % 64);
+    }
+    return bits == 0 ? a : a >> bits | block_down(a) << (64 - bits);
+}
+
+/* The low m bits. */
+INLINE gf gf_truncate(block a) {
+    return a & ~block_shift_left(~GF_ZERO, ROLLO_M);
+}
+
+/* a (f - z^m), which must fit in 128 bits. */
+INLINE block gf_times_tail(block a) {
+    static const unsigned taps[] = {GF_TAPS};
+    block within = a, carried = GF_ZERO;
+    UNROLL for (size_t i = 0; i < sizeof taps / sizeof *taps; i++) {
+        within ^= a << taps[i];
+        carried ^= a >> (64 - taps[i]);
+    }
+    return within ^ block_up(carried);
+}
+
+/* The middle exponents of f are at most m/2, so two folds reach degree below m. */
+INLINE gf gf_reduce(gf_wide a) {
+    block excess = block_shift_right(a.low, ROLLO_M) | block_shift_left(a.high, 128 - ROLLO_M);
+    block folded = gf_times_tail(excess);
+    return gf_truncate(a.low ^ folded ^ gf_times_tail(block_shift_right(folded, ROLLO_M)));
+}
+
+INLINE gf_wide gf_wide_add(gf_wide a, gf_wide b) {
+    return (gf_wide){a.low ^ b.low, a.high ^ b.high};
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Linear maps on R = K[X]/(P). An element is an array of n coefficients, X^0 first. */
+#ifndef CTLAB_RING_H
+#define CTLAB_RING_H
+
+#include "common/rollo/gf.h"
+#include "lanes.h"
+
+/* sum = a + b over `size` bytes, a multiple of four. `sum` may be `a`, but may not overlap `b`. */
+INLINE void add_bytes(void *sum, const void *a, const void *b, size_t size) {
+    typedef uint32_t word __attribute__((may_alias));
+    size_t whole = size / sizeof(lanes);
+    UNROLL for (size_t i = 0; i < whole; i++) {
+        ((lanes *)sum)[i] = ((const lanes *)a)[i] ^ ((const lanes *)b)[i];
+    }
+    for (size_t i = whole * LANES; i < size / sizeof(word); i++) {
+        ((word *)sum)[i] = ((const word *)a)[i] ^ ((const word *)b)[i];
+    }
+}
+
+/* Reduces 2n - 1 coefficients of `width` bytes modulo P, into the first n. As P is binary, it does
+ * not matter how a coefficient is encoded, so long as addition is XOR. */
+INLINE void ring_fold(void *coefficients, size_t width) {
+    static const size_t taps[] = {RING_TAPS};
+    enum { TAPS = sizeof taps / sizeof *taps };
+    char *low = coefficients, *high = low + ROLLO_N * width;
+    /* What the taps would push past X^n again joins the high half first, making it the quotient. */
+    UNROLL for (size_t i = 0; i < TAPS; i++) {
+        add_bytes(high, high, high + (ROLLO_N - taps[i]) * width, (taps[i] - 1) * width);
+    }
+    add_bytes(low, low, high, (ROLLO_N - 1) * width);
+    UNROLL for (size_t i = 0; i < TAPS; i++) {
+        char *shifted = low + taps[i] * width;
+        add_bytes(shifted, shifted, high, (ROLLO_N - taps[i]) * width);
+    }
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Karatsuba multiplication in X with uneven halves, as one function per length that occurs.
+ *
+ * The including file defines the type `term`, a struct of blocks or one block, in which addition is
+ * XOR; term_add; and term_product, which must be bilinear. It gets KARATSUBA(length)(out, a, b),
+ * which writes 2 length - 1 terms, for n and each of its repeated halves. */
+#ifndef CTLAB_KARATSUBA_H
+#define CTLAB_KARATSUBA_H
+
+#include "common/rollo/ring.h"
+
+/* Shorter runs stay in registers or were stored just now, and a load across two fresh stores
+ * stalls. Longer ones are added a whole vector at a time. */
+enum { LONG_RUN = 8 };
+
+INLINE void add_halves(gf *sum, const gf *a, size_t low, size_t high) {
+    size_t done = low < LONG_RUN ? 0 : high - high % 2;
+    add_bytes(sum, a, a + low, done * sizeof(gf));
+    UNROLL for (size_t i = done; i < low; i++) {
+        sum[i] = i < high ? a[i] ^ a[low + i] : a[i];
+    }
+}
+
+/* `out` holds the low product L and, from term 2 low, the high one H. Adds X^low (L + H + middle),
+ * computing only once the sum of the upper half of L and the lower half of H, which occurs twice.
+ */
+INLINE void recombine(term *out, const term *middle, size_t low, size_t high) {
+    size_t done = low < LONG_RUN ? 0 : (2 * high - 1 - low) & ~(size_t)1;
+    UNROLL for (size_t i = 0; i < done * sizeof(term) / sizeof(lanes); i++) {
+        lanes *second = (lanes *)(out + low) + i, *third = (lanes *)(out + 2 * low) + i;
+        lanes shared = *second ^ *third;
+        *second = shared ^ ((lanes *)out)[i] ^ ((const lanes *)middle)[i];
+        *third = shared ^ ((lanes *)(out + 3 * low))[i] ^ ((const lanes *)(middle + low))[i];
+    }
+    const term zero = {0};
+    UNROLL for (size_t i = done; i < low; i++) {
+        term second = i + 1 < low ? out[low + i] : zero;
+        term third = i + 1 < 2 * high ? out[2 * low + i] : zero;
+        term fourth = low + i + 1 < 2 * high ? out[3 * low + i] : zero;
+        term shared = term_add(second, third);
+        out[low + i] = term_add(shared, term_add(out[i], middle[i]));
+        if (i + 1 < low) {
+            out[2 * low + i] = term_add(shared, term_add(fourth, middle[low + i]));
+        }
+    }
+}
+
+#define KARATSUBA_NAME(length) karatsuba_##length
+#define KARATSUBA(length) KARATSUBA_NAME(length)
+
+INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
+    out[0] = term_product(a[0], b[0]);
+}
+
+/* With an odd length the top products of L and of the middle are the same one. The compiler sees
+ * that in the short functions, which it inlines: 3 terms cost 6 products and 5 cost 14. */
+#define KARATSUBA_STEP(linkage, length, low, high)                                                 \
+    linkage void KARATSUBA(length)(term *restrict out, const gf *restrict a,                       \
+                                   const gf *restrict b) {                                         \
+        gf a_sum[low], b_sum[low];                                                                 \
+        term middle[2 * (low) - 1];                                                                \
+        add_halves(a_sum, a, low, high);                                                           \
+        add_halves(b_sum, b, low, high);                                                           \
+        KARATSUBA(low)(middle, a_sum, b_sum);                                                      \
+        KARATSUBA(low)(out, a, b);                                                                 \
+        KARATSUBA(high)(out + 2 * (size_t)(low), a + (low), b + (low));                            \
+        recombine(out, middle, low, high);                                                         \
+    }
+#define KARATSUBA_SHORT(length, low, high) KARATSUBA_STEP(INLINE, length, low, high)
+#define KARATSUBA_LONG(length, low, high) KARATSUBA_STEP(static NOINLINE, length, low, high)
+
+KARATSUBA_PLAN(KARATSUBA_SHORT, KARATSUBA_LONG)
+
+#endif

@@ -1,0 +1,1 @@
+"""ROLLO as a built-in subject: its parameter sets, slots and generated headers."""

@@ -1,0 +1,110 @@
+"""A parameter set in a profile: from a choice of methods to the files of a build."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.impls.model import KemAnswers, Recipe
+from ctlab.impls.rollo import headers
+from ctlab.impls.rollo.answers import ANSWERS
+from ctlab.impls.rollo.methods import (
+    BACKENDS,
+    METHODS,
+    SLOTS,
+    SLOTS_CALLED_BY_OP,
+    Profile,
+    RolloMethod,
+)
+from ctlab.impls.rollo.params import Params
+
+IMPLS = Path(__file__).resolve().parent.parent
+
+_SHARED_SOURCES = (
+    "common/declassify.c",
+    "common/sha512.c",
+    "common/source.c",
+    "common/rollo/pack.c",
+    "common/rollo/scheme.c",
+)
+
+
+@dataclass(frozen=True)
+class Rollo:
+    """Implements `ctlab.impls.model.Builtin`."""
+
+    params: Params
+    profile: Profile
+
+    @property
+    def name(self) -> str:
+        return f"{self.params.name}/{self.profile.name}"
+
+    @property
+    def summary(self) -> str:
+        return f"{self.params.name.upper()}, {self.profile.summary}"
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        return BACKENDS
+
+    @property
+    def methods(self) -> tuple[RolloMethod, ...]:
+        return tuple(method for method in METHODS if method.only_m in (None, self.params.m))
+
+    def selection(self, backend: str, use: Mapping[str, str]) -> Mapping[str, str]:
+        return {slot: method.name for slot, method in self._choose(backend, use).items()}
+
+    def reached_slots(self, op: str, backend: str, use: Mapping[str, str]) -> frozenset[str]:
+        if op not in SLOTS_CALLED_BY_OP:
+            raise unknown("operation", op, SLOTS_CALLED_BY_OP)
+        chosen = self._choose(backend, use)
+
+        def reach(slots: tuple[str, ...]) -> frozenset[str]:
+            return frozenset(slots).union(*(reach(chosen[slot].calls) for slot in slots))
+
+        return reach(SLOTS_CALLED_BY_OP[op])
+
+    def recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
+        chosen = self._choose(backend, use).values()
+        sources = (
+            *_SHARED_SOURCES,
+            f"common/{backend}/aes256.c",
+            *self.profile.sources,
+            *(source for method in chosen for source in method.sources),
+        )
+        return Recipe(
+            sources=tuple(IMPLS / source for source in dict.fromkeys(sources)),
+            include_dirs=(IMPLS, IMPLS / "common" / backend),
+            generated=headers.generate(self.params),
+            flags=("-std=c11",),
+        )
+
+    def answers(self, use: Mapping[str, str]) -> KemAnswers | None:
+        return ANSWERS.get(self.params.name)
+
+    def _choose(self, backend: str, use: Mapping[str, str]) -> dict[str, RolloMethod]:
+        if backend not in BACKENDS:
+            raise unknown("back end", backend, BACKENDS)
+        for slot in use:
+            if slot not in SLOTS:
+                raise unknown("slot", slot, SLOTS)
+        return {slot: self._fill(slot, backend, use.get(slot)) for slot in SLOTS}
+
+    def _fill(self, slot: str, backend: str, wanted: str | None) -> RolloMethod:
+        by_name = {method.name: method for method in METHODS if method.slot == slot}
+        if wanted is None:
+            preferred = (by_name[name] for name in self.profile.preferences[slot])
+            return next(method for method in preferred if not self._obstacle(method, backend))
+        if wanted not in by_name:
+            raise unknown(f"{slot} method", wanted, by_name)
+        if obstacle := self._obstacle(by_name[wanted], backend):
+            raise UsageError(f"{slot}={wanted} {obstacle}")
+        return by_name[wanted]
+
+    def _obstacle(self, method: RolloMethod, backend: str) -> str | None:
+        if backend not in method.backends:
+            return f"needs the {' or '.join(method.backends)} back end, not {backend}"
+        if method not in self.methods:
+            return f"needs m = {method.only_m}, and {self.params.name} has m = {self.params.m}"
+        return None
