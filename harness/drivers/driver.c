@@ -1,0 +1,133 @@
+/* Runs a subject's operations on request. harness/targets/native.py is the other end. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "channel.h"
+#include "memcheck.h"
+#include "operation.h"
+
+enum { LINE = 64 };
+enum { COMMAND_CALL, COMMAND_CALL_ASKING_FOR_RANDOM, COMMAND_TIME };
+
+typedef struct {
+    uint32_t command, operation, count;
+} request;
+
+void ctlab_declassify(const void *bytes, size_t length) {
+    mark_public(bytes, length);
+}
+
+static size_t whole_lines(size_t length) {
+    return (length + LINE - 1) / LINE * LINE;
+}
+
+static uint8_t *allocate(size_t length) {
+    void *bytes = NULL;
+    if (posix_memalign(&bytes, LINE, length > 0 ? length : 1) != 0) {
+        fputs("out of memory\n", stderr);
+        abort();
+    }
+    return memset(bytes, 0, length);
+}
+
+static uint8_t *receive_buffer(size_t length) {
+    uint8_t *bytes = allocate(length);
+    ctlab_receive(bytes, length);
+    return bytes;
+}
+
+static void ask_for_random(uint8_t *out, size_t length) {
+    ctlab_send_header(MESSAGE_NEED_RANDOM, (uint32_t)length);
+    ctlab_receive(out, length);
+}
+
+static int any_set(const uint8_t *bytes, size_t length) {
+    uint8_t bits = 0;
+    for (size_t i = 0; i < length; i++) {
+        bits |= bytes[i];
+    }
+    return bits != 0;
+}
+
+/* One call. The reply says whether memcheck tracked the secret, and holds the output. */
+static void call(ctlab_operation *operation, ctlab_sizes sizes) {
+    uint8_t *secret = receive_buffer(sizes.secret);
+    uint8_t *pub = receive_buffer(sizes.pub);
+    uint8_t *secret_bits = receive_buffer(sizes.secret);
+    uint8_t *out = allocate(sizes.out);
+
+    if (any_set(secret_bits, sizes.secret)) {
+        mark_secret(&ctlab_stream, sizeof ctlab_stream);
+    }
+    int tracked = mark_secret_bits(secret, secret_bits, sizes.secret);
+    operation(out, secret, pub);
+    mark_public(out, sizes.out);
+
+    fflush(NULL);
+    ctlab_send_header(MESSAGE_DONE, (uint32_t)tracked);
+    ctlab_send(out, sizes.out);
+    free(out);
+    free(secret_bits);
+    free(pub);
+    free(secret);
+}
+
+/* Earlier work has finished before the counter is read, and later work has not begun. */
+static inline uint64_t read_ticks(void) {
+    uint32_t low = 0;
+    uint32_t high = 0;
+    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+    return (uint64_t)high << 32 | low;
+}
+
+/* Times one call on each row of inputs. The driver never learns a row's class, so it cannot treat
+ * the classes differently; the call is indirect, so the compiler cannot drop it. */
+static void time_rows(ctlab_operation *operation, ctlab_sizes sizes, uint32_t count) {
+    size_t pub_offset = whole_lines(sizes.secret);
+    size_t stride = pub_offset + whole_lines(sizes.pub);
+    uint8_t *rows = receive_buffer(count * stride);
+    uint8_t *out = allocate(sizes.out);
+    uint64_t *ticks = (uint64_t *)allocate(count * sizeof *ticks);
+
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *row = rows + i * stride;
+        for (size_t line = 0; line < stride; line += LINE) {
+            (void)*(const volatile uint8_t *)(row + line);
+        }
+        __asm__ volatile("mfence" : : : "memory");
+        uint64_t start = read_ticks();
+        operation(out, row, row + pub_offset);
+        ticks[i] = read_ticks() - start;
+    }
+
+    fflush(NULL);
+    ctlab_send_header(MESSAGE_DONE, 0);
+    ctlab_send(ticks, count * sizeof *ticks);
+    free(ticks);
+    free(out);
+    free(rows);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 3) {
+        return EXIT_FAILURE;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ctlab_channel_open((int)strtol(argv[1], NULL, 10), (int)strtol(argv[2], NULL, 10));
+    for (;;) {
+        request next;
+        ctlab_receive(&next, sizeof next);
+        ctlab_operation *operation = ctlab_operations[next.operation];
+        ctlab_sizes sizes = ctlab_operation_sizes[next.operation];
+        ctlab_random_source =
+            next.command == COMMAND_CALL_ASKING_FOR_RANDOM ? ask_for_random : NULL;
+        if (next.command == COMMAND_TIME) {
+            time_rows(operation, sizes, next.count);
+        } else {
+            call(operation, sizes);
+        }
+    }
+}

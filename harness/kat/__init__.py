@@ -1,0 +1,1 @@
+"""Known-answer tests: is the build the scheme that it claims to be?"""

@@ -1,0 +1,108 @@
+"""Result records: what every analysis returns, and all that a report reads."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Verdict = Literal["clean", "pass", "leak", "fail", "inconclusive", "not-checked"]
+Evidence = Literal["proof", "dynamic", "statistical"]
+Kind = Literal["branch", "address", "divide", "timing", "power"]
+
+SUCCESS, LEAK_OR_FAILURE, BAD_USAGE, UNDECIDED = 0, 1, 2, 3
+STATUS_OF_VERDICT: dict[Verdict, int] = {
+    "clean": SUCCESS,
+    "pass": SUCCESS,
+    "leak": LEAK_OR_FAILURE,
+    "fail": LEAK_OR_FAILURE,
+    "inconclusive": UNDECIDED,
+    "not-checked": UNDECIDED,
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One place that leaks. A statistical finding has no place."""
+
+    kind: Kind
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    source: str = ""
+    """The text of that line."""
+    detail: str = ""
+    witness: dict[str, str] | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What an analysis concludes about one operation of one build."""
+
+    verdict: Verdict
+    scope: str
+    """What the verdict covers, or why there is none."""
+    evidence: Evidence | None = None
+    inputs: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    series: dict[str, Any] = field(default_factory=dict)
+    """The data behind the report's figures."""
+    tools: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Outcome):
+    """An outcome, with all that is needed to place it and to repeat it."""
+
+    analysis: str
+    subject: str
+    op: str
+    backend: str = ""
+    cc: str = ""
+    opt: str = ""
+    use: dict[str, str] = field(default_factory=dict)
+    id: str = ""
+    """The same for the same question, whatever the sources then hold."""
+    expect: str | None = None
+    campaign: str | None = None
+    seed: int = 0
+    source_digest: str = ""
+    machine: dict[str, Any] = field(default_factory=dict)
+    command: str = ""
+    finished: str = ""
+    seconds: float = 0.0
+
+    @property
+    def status(self) -> int:
+        """A met expectation is a success, and a control that fails to leak is a failure."""
+        status = STATUS_OF_VERDICT[self.verdict]
+        if self.expect is None or status == UNDECIDED:
+            return status
+        met = status == SUCCESS if self.expect in ("clean", "pass") else self.verdict == self.expect
+        return SUCCESS if met else LEAK_OR_FAILURE
+
+    @property
+    def subject_label(self) -> str:
+        """The subject and any methods swapped into it."""
+        return " ".join([self.subject, *(f"{slot}={name}" for slot, name in self.use.items())])
+
+    @property
+    def build_label(self) -> str:
+        return " ".join(part for part in (self.backend, self.cc, self.opt) if part)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        leading = ("analysis", "subject", "op", "backend", "cc", "opt", "use")
+        return {name: fields[name] for name in leading} | fields
+
+
+def not_checked(reason: object) -> Outcome:
+    return Outcome(verdict="not-checked", scope=f"Not checked: {reason}.")
+
+
+def exit_status(records: Iterable[Record]) -> int:
+    statuses = {record.status for record in records}
+    return LEAK_OR_FAILURE if LEAK_OR_FAILURE in statuses else max(statuses, default=SUCCESS)

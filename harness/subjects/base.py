@@ -1,0 +1,139 @@
+"""A subject is code plus its operations; an operation knows its secrets and how to make inputs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctlab.harness.targets.device import Case
+from ctlab.impls.errors import UsageError
+from ctlab.impls.model import KemAnswers, Recipe
+
+if TYPE_CHECKING:
+    from ctlab.harness.build import Build
+
+PACKAGE = Path(__file__).resolve().parents[2]
+DRIVERS = PACKAGE / "harness" / "drivers"
+PUBLIC_HEADERS = PACKAGE / "impls" / "common"
+DECLASSIFY = PUBLIC_HEADERS / "declassify.c"
+
+# A user's file may hold a self-test; its `main` must not clash with the driver's.
+USER_FLAGS = ("-Dmain=ctlab_unused_main",)
+
+Use = Mapping[str, str]
+Rows = NDArray[np.uint8]
+Sampler = Callable[[int], Rows]
+"""Draws that many inputs, one to a row: the secret, then `pub`."""
+
+
+@dataclass(frozen=True)
+class InputClasses:
+    """The two populations of inputs that a statistical test compares."""
+
+    name: str
+    labels: tuple[str, str]
+    samplers: Callable[[np.random.Generator], tuple[Sampler, Sampler]]
+
+
+class Operation:
+    """An operation that takes any bytes as inputs. Subclasses know more of their structure."""
+
+    def __init__(self, build: Build, name: str) -> None:
+        self.build = build
+        self.name = name
+        self.signature = build.signatures[name]
+
+    @property
+    def secret_bits(self) -> bytes:
+        """A mask over the secret buffer. Its clear bits are public."""
+        return b"\xff" * self.signature.secret_bytes
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        """Ordinary inputs, for measuring cost."""
+        width = self.signature.secret_bytes + self.signature.pub_bytes
+        return lambda count: random_rows(rng, count, width)
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        """Ordinary and unusual inputs, to take a deterministic analysis down every path."""
+        cases = self.as_cases(self.typical(rng)(4), "random")
+        secret, pub = cases[0].secret, cases[0].pub
+        for name, byte in (("zero", b"\0"), ("ones", b"\xff")):
+            cases.append(Case(byte * len(secret), pub, f"all-{name} secret"))
+            cases.append(Case(secret, byte * len(pub), f"all-{name} public input"))
+        return cases
+
+    def input_classes(self) -> list[InputClasses]:
+        """The default comes first."""
+        return [InputClasses("fixed-vs-random", ("fixed secret", "random secret"), self._vary)]
+
+    def fixed_case(self, rng: np.random.Generator) -> Case:
+        """All-zero, like dudect's: the likeliest input to take a shortcut."""
+        return Case(bytes(self.signature.secret_bytes), bytes(self.signature.pub_bytes))
+
+    def as_cases(self, rows: Rows, label: str) -> list[Case]:
+        split = self.signature.secret_bytes
+        return [Case(row[:split].tobytes(), row[split:].tobytes(), label) for row in rows]
+
+    def _vary(self, rng: np.random.Generator) -> tuple[Sampler, Sampler]:
+        """One fixed input, against the same with only its secret bits drawn afresh."""
+        fixed = as_rows([self.fixed_case(rng)])
+        mask = np.frombuffer(self.secret_bits + bytes(self.signature.pub_bytes), np.uint8)
+        typical = self.typical(rng)
+        return from_pool(fixed, rng), lambda count: (typical(count) & mask) | (fixed & ~mask)
+
+
+class Subject(ABC):
+    """Code to analyse, in any of its forms."""
+
+    name: str
+    operations: tuple[str, ...]
+    """In the order of the adapter's table."""
+    backends: tuple[str, ...] = ("portable", "avx2")
+    """The default is the first that this machine can run."""
+
+    @property
+    def default_operations(self) -> tuple[str, ...]:
+        return self.operations
+
+    @abstractmethod
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        """The code under test."""
+
+    @abstractmethod
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        """The C that gives each operation the shape in `drivers/operation.h`."""
+
+    @abstractmethod
+    def public_header(self, recipe: Recipe) -> str:
+        """The `api.h` that goes with a built library."""
+
+    def operation(self, build: Build, name: str) -> Operation:
+        return Operation(build, name)
+
+    def answers(self, use: Use) -> KemAnswers | None:
+        return None
+
+    def reached_slots(self, op: str, backend: str, use: Use) -> frozenset[str]:
+        """The slots whose code `op` runs. Raises `UsageError` for a choice that cannot work."""
+        if use:
+            raise UsageError(f"{self.name} has no slots, so --use does not apply to it")
+        return frozenset()
+
+
+def random_rows(rng: np.random.Generator, count: int, width: int) -> Rows:
+    words = rng.bit_generator.random_raw((count, -(-width // 8)))
+    return words.view(np.uint8)[:, :width]
+
+
+def as_rows(cases: list[Case]) -> Rows:
+    return np.array([np.frombuffer(case.secret + case.pub, np.uint8) for case in cases])
+
+
+def from_pool(pool: Rows, rng: np.random.Generator) -> Sampler:
+    return lambda count: pool[rng.integers(len(pool), size=count)]

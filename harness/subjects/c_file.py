@@ -1,0 +1,34 @@
+"""One C file that defines `subject(out, secret, pub)` over three 64-byte buffers."""
+
+from pathlib import Path
+
+from ctlab.harness.subjects.base import (
+    DECLASSIFY,
+    DRIVERS,
+    PUBLIC_HEADERS,
+    USER_FLAGS,
+    Subject,
+    Use,
+)
+from ctlab.impls.model import Recipe
+
+
+class CFile(Subject):
+    operations = ("subject",)
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name = name
+        self._path = path.resolve()
+
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        sources = (self._path, DECLASSIFY)
+        return Recipe(sources, (PUBLIC_HEADERS,), flags=USER_FLAGS, libraries=("-lm",))
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        return Recipe((DRIVERS / "c_file.c",))
+
+    def public_header(self, recipe: Recipe) -> str:
+        return (
+            "#include <stdint.h>\n\n"
+            "void subject(uint8_t *out, const uint8_t *secret, const uint8_t *pub);\n"
+        )

@@ -1,0 +1,165 @@
+"""Subjects with the NIST KEM interface, and the inputs of their three operations."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ctlab.harness.drbg import NistDrbg
+from ctlab.harness.process import NotCheckedError
+from ctlab.harness.subjects.base import (
+    DRIVERS,
+    InputClasses,
+    Operation,
+    Sampler,
+    Subject,
+    Use,
+    as_rows,
+    from_pool,
+)
+from ctlab.harness.subjects.kem_client import Exchange, KemClient
+from ctlab.harness.subjects.public_bytes import secret_key_mask
+from ctlab.harness.targets.device import Case
+from ctlab.impls.model import Recipe
+
+if TYPE_CHECKING:
+    from ctlab.harness.build import Build
+
+KEM_OPERATIONS = ("keygen", "encaps", "decaps")
+
+_POOL_SIZE, _SMALLEST_POOL, _POOL_SECONDS = 256, 8, 3.0
+_API_NAMES = {
+    "KEM_PK_BYTES": "CRYPTO_PUBLICKEYBYTES",
+    "KEM_SK_BYTES": "CRYPTO_SECRETKEYBYTES",
+    "KEM_CT_BYTES": "CRYPTO_CIPHERTEXTBYTES",
+    "KEM_SS_BYTES": "CRYPTO_BYTES",
+    "KEM_KEYGEN": "crypto_kem_keypair",
+    "KEM_ENCAPS": "crypto_kem_enc",
+    "KEM_DECAPS": "crypto_kem_dec",
+}
+
+
+class KemSubject(Subject):
+    operations: tuple[str, ...] = KEM_OPERATIONS
+
+    def api_header(self) -> str:
+        """Includes the subject's `api.h`, and gives its names to `drivers/kem.c`."""
+        return api_header()
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        sources = (DRIVERS / "kem.c", DRIVERS / "kem_random.c")
+        return Recipe(sources, generated={"kem_names.h": self.api_header()})
+
+    def operation(self, build: Build, name: str) -> Operation:
+        return {"keygen": Keygen, "encaps": Encaps, "decaps": Decaps}[name](build, name)
+
+
+def api_header(prefix: str = "", includes: tuple[str, ...] = ("api.h",)) -> str:
+    lines = [f'#include "{name}"' for name in includes]
+    lines += [f"#define {ours} {prefix}{theirs}" for ours, theirs in _API_NAMES.items()]
+    return "\n".join(lines) + "\n"
+
+
+class KemOperation(Operation):
+    """Takes its inputs from honest exchanges, which the build itself makes."""
+
+    def case_of(self, exchange: Exchange) -> Case:
+        raise NotImplementedError
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        answers = self.build.subject.answers(self.build.use)
+        seeds = {"valid": rng.bytes(48), **(answers.rare_seeds if answers else {})}
+        with self.build.start() as device:
+            kem = KemClient(device, self.build.signatures)
+            exchanges = [kem.exchange(NistDrbg(seed), label) for label, seed in seeds.items()]
+        return [self.case_of(exchange) for exchange in exchanges]
+
+    def fixed_case(self, rng: np.random.Generator) -> Case:
+        return self.case_of(next(self._exchanges(rng, 1)))
+
+    def _exchanges(self, rng: np.random.Generator, count: int) -> Iterator[Exchange]:
+        """Up to `count` exchanges; fewer where key generation is slow."""
+        deadline = time.monotonic() + _POOL_SECONDS
+        with self.build.start() as device:
+            kem = KemClient(device, self.build.signatures)
+            for made in range(count):
+                if made >= _SMALLEST_POOL and time.monotonic() > deadline:
+                    return
+                yield kem.exchange(rng.bytes)
+
+    def _tape(self, randomness: bytes) -> bytes:
+        """A tape that starts with `randomness`, and so takes the operation down the same path."""
+        if not randomness:
+            raise NotCheckedError(
+                f"{self.name} never calls randombytes, so its secrets come from somewhere that "
+                "ctlab cannot follow"
+            )
+        size = self.signature.secret_bytes
+        filler = np.random.default_rng(list(randomness[:8])).bytes(size)
+        return (randomness + filler)[:size]
+
+
+class Keygen(KemOperation):
+    def case_of(self, exchange: Exchange) -> Case:
+        return Case(self._tape(exchange.keygen_randomness), b"", exchange.label)
+
+
+class Encaps(KemOperation):
+    def case_of(self, exchange: Exchange) -> Case:
+        return Case(self._tape(exchange.encaps_randomness), exchange.pk, exchange.label)
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        keys = from_pool(as_rows([self.case_of(e) for e in self._exchanges(rng, 8)]), rng)
+        tapes, split = super().typical(rng), self.signature.secret_bytes
+        return lambda count: np.hstack([tapes(count)[:, :split], keys(count)[:, split:]])
+
+
+class Decaps(KemOperation):
+    def case_of(self, exchange: Exchange) -> Case:
+        return Case(exchange.sk, exchange.ct, exchange.label)
+
+    @cached_property
+    def secret_bits(self) -> bytes:
+        exchanges = self._exchanges(np.random.default_rng(0), _SMALLEST_POOL)
+        return secret_key_mask([(exchange.pk, exchange.sk) for exchange in exchanges])
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        return from_pool(as_rows([self.case_of(e) for e in self._exchanges(rng, _POOL_SIZE)]), rng)
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        valid, *rare = super().cases(rng)
+        size = len(valid.pub)
+        damaged = {
+            "damaged": _damage(valid.pub, int(rng.integers(size // 2)), rng),
+            "damaged at the end": _damage(valid.pub, size - 1, rng),
+            "random ciphertext": rng.bytes(size),
+            "all-zero ciphertext": bytes(size),
+            "all-ones ciphertext": b"\xff" * size,
+        }
+        return [valid, *(Case(valid.secret, ct, label) for label, ct in damaged.items()), *rare]
+
+    def input_classes(self) -> list[InputClasses]:
+        return [
+            InputClasses("fixed-vs-random", ("fixed key", "random key"), self._vary),
+            InputClasses("valid-vs-damaged", ("valid", "damaged"), self._valid_and_damaged),
+        ]
+
+    def _valid_and_damaged(self, rng: np.random.Generator) -> tuple[Sampler, Sampler]:
+        """One key; honest ciphertexts against the same with one byte changed."""
+        with self.build.start() as device:
+            kem = KemClient(device, self.build.signatures)
+            pk, sk = kem.keygen(rng.bytes)
+            valid = [kem.encaps(pk, rng.bytes)[0] for _ in range(_POOL_SIZE)]
+        damaged = [_damage(ct, int(rng.integers(len(ct))), rng) for ct in valid]
+        first, second = (as_rows([Case(sk, ct) for ct in pool]) for pool in (valid, damaged))
+        return from_pool(first, rng), from_pool(second, rng)
+
+
+def _damage(ciphertext: bytes, position: int, rng: np.random.Generator) -> bytes:
+    damaged = bytearray(ciphertext)
+    damaged[position] ^= int(rng.integers(1, 256)) | 1
+    return bytes(damaged)

@@ -1,0 +1,81 @@
+"""The system tools that ctlab uses, and the Debian packages that hold them.
+
+`make setup` runs this file before anything is installed, so it needs only the standard library.
+"""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    """A program on the path, or the absolute path of a file."""
+    package: str
+    needed_for: str
+
+    @property
+    def present(self) -> bool:
+        return Path(self.name).exists() if "/" in self.name else bool(shutil.which(self.name))
+
+
+TOOLS = (
+    Tool("gcc", "build-essential", "every analysis (the default compiler)"),
+    Tool("ar", "binutils", "every analysis"),
+    Tool("valgrind", "valgrind", "taint, and instruction counts"),
+    Tool(
+        "/usr/include/openssl/evp.h",
+        "libssl-dev",
+        "KEM folders that use OpenSSL or SUPERCOP's hashes",
+    ),
+)
+
+
+def missing_packages() -> list[str]:
+    return [tool.package for tool in TOOLS if not tool.present]
+
+
+def install_command(packages: list[str]) -> str:
+    return "sudo apt-get install " + " ".join(packages)
+
+
+def install(packages: list[str]) -> None:
+    """Install with apt if that needs no password. Otherwise print the command, and carry on."""
+    if not packages:
+        return
+    apt = _permitted_apt()
+    if apt:
+        print("Installing system packages with apt:", *packages, flush=True)
+        subprocess.run([*apt, "update", "-qq"], check=False)
+        # One unknown name would fail the lot, and releases differ in the compilers they carry.
+        known = [name for name in packages if _succeeds("apt-get", "install", "--simulate", name)]
+        command = [*apt, "install", "-y", "-qq", "--no-install-recommends", *known]
+        if subprocess.run(command, check=False, stdout=subprocess.DEVNULL).returncode == 0:
+            packages = [name for name in packages if name not in known]
+    if packages:
+        print("Some tools are missing, and what needs them will be reported as not checked.")
+        print("To get them, run:", install_command(packages))
+
+
+def _permitted_apt() -> list[str]:
+    if not shutil.which("apt-get"):
+        return []
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+    if os.geteuid() == 0:
+        return apt
+    return ["sudo", "-n", *apt] if shutil.which("sudo") and _succeeds("sudo", "-n", "true") else []
+
+
+def _succeeds(*command: str) -> bool:
+    return subprocess.run(command, check=False, capture_output=True).returncode == 0
+
+
+if __name__ == "__main__":
+    # Debian ships a Python that cannot make a virtual environment without a further package.
+    install(
+        missing_packages() + ([] if importlib.util.find_spec("ensurepip") else ["python3-venv"])
+    )
