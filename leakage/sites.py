@@ -1,0 +1,57 @@
+"""From a call stack to the source line that a finding names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from ctlab.harness.build import Build, display_path
+from ctlab.harness.files import file_digest
+from ctlab.harness.records import Finding, Kind
+
+_LONGEST_SOURCE_LINE = 200
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One level of a call stack. An inlined function has a frame of its own."""
+
+    function: str | None = None
+    file: Path | None = None
+    line: int | None = None
+
+
+def locate(build: Build, kind: Kind, stack: Sequence[Frame]) -> Finding:
+    """The finding at the innermost frame in the subject's own code, so that a leak inside an
+    intrinsic or a library routine names the caller's line. `stack` goes from the inside out."""
+    for depth, frame in enumerate(stack):
+        if frame.file in build.source_files and frame.file is not None:
+            callee = stack[depth - 1].function if depth else None
+            return Finding(
+                kind,
+                display_path(frame.file),
+                frame.line,
+                frame.function,
+                _source_line(frame.file, frame.line),
+                detail=f"inside {callee}" if callee else "",
+            )
+    function = next((frame.function for frame in stack if frame.function), None)
+    return Finding(kind, function=function, detail="no source line leads here")
+
+
+def one_per_site(findings: Iterable[Finding]) -> list[Finding]:
+    """The first finding of each kind at each line, in order of place."""
+    sites: dict[tuple[str, int, str, str], Finding] = {}
+    for each in findings:
+        sites.setdefault((each.file or "~", each.line or 0, each.function or "", each.kind), each)
+    return [sites[site] for site in sorted(sites)]
+
+
+def _source_line(path: Path, line: int | None) -> str:
+    lines = _lines(path, file_digest(path))
+    return lines[line - 1].strip()[:_LONGEST_SOURCE_LINE] if line and line <= len(lines) else ""
+
+
+@lru_cache(maxsize=64)
+def _lines(path: Path, digest: str) -> list[str]:
+    return path.read_text(encoding="utf-8-sig", errors="replace").split("\n") if digest else []

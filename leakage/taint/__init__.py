@@ -1,0 +1,1 @@
+"""Valgrind memcheck as a tracker of secrets."""

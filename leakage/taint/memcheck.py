@@ -1,0 +1,94 @@
+"""Runs a build under memcheck, and reads what it reports."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ctlab.harness.build import Build
+from ctlab.harness.process import NotCheckedError, require_tool
+from ctlab.harness.targets.device import Case, Signature
+from ctlab.leakage.sites import Frame
+
+_SLOWDOWN = 12
+_OPTIONS = (
+    "--tool=memcheck",
+    "--command-line-only=yes",  # a user's .valgrindrc could suppress a leak
+    "--default-suppressions=no",
+    "--error-limit=no",
+    "--leak-check=no",
+    "--num-callers=40",
+    "--read-inline-info=yes",
+    "--expensive-definedness-checks=yes",
+    "--vex-guest-chase=no",  # chasing merges the two jumps of `a && b` into one
+    "--px-default=allregs-at-each-insn",  # otherwise a load with an unused result is dropped
+    "--px-file-backed=allregs-at-each-insn",
+    "--vgdb=no",
+    "--child-silent-after-fork=yes",
+    "--xml=yes",
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """One of memcheck's errors. `kind` is its own name for it, such as `UninitCondition`."""
+
+    kind: str
+    what: str
+    stack: tuple[Frame, ...]
+
+
+def run_memcheck(
+    build: Build, signature: Signature, cases: Sequence[Case], secret_bits: bytes
+) -> list[Report]:
+    """Raises `NotCheckedError` unless every case ran to its end and the report is whole."""
+    valgrind = require_tool("valgrind")
+    with tempfile.TemporaryDirectory(prefix="ctlab-") as folder:
+        xml, log = Path(folder, "report.xml"), Path(folder, "log")
+        wrapper = [valgrind, *_OPTIONS, f"--xml-file={xml}", f"--log-file={log}"]
+        try:
+            with build.start(wrapper, _SLOWDOWN) as device:
+                for case in cases:
+                    device.call_tainted(signature, case, secret_bits)
+                device.finish()
+        except NotCheckedError as error:
+            raise NotCheckedError(_explain(error, log)) from None
+        return parse_reports(xml.read_text(errors="replace"))
+
+
+def parse_reports(xml: str) -> list[Report]:
+    try:
+        root = ElementTree.fromstring(xml)
+    except ElementTree.ParseError:
+        raise NotCheckedError("Valgrind left its report unfinished") from None
+    states = [state.text for state in root.iterfind("status/state")]
+    if root.find("fatal_signal") is not None or "FINISHED" not in states:
+        raise NotCheckedError("the run under Valgrind did not finish")
+    return [
+        Report(
+            error.findtext("kind", ""),
+            error.findtext("what") or error.findtext("xwhat/text", ""),
+            tuple(_frame(frame) for frame in error.iterfind("stack[1]/frame")),
+        )
+        for error in root.iterfind("error")
+    ]
+
+
+def _frame(element: ElementTree.Element) -> Frame:
+    file, line = element.findtext("file"), element.findtext("line")
+    path = Path(element.findtext("dir", ""), file).resolve() if file else None
+    function = element.findtext("fn")
+    # Compilers name their copies of a function `f.constprop.0` and the like.
+    return Frame(function and function.partition(".")[0], path, int(line or 0) or None)
+
+
+def _explain(error: NotCheckedError, log: Path) -> str:
+    text = log.read_text(errors="replace") if log.exists() else ""
+    if match := re.search(r"unhandled instruction bytes: (.*)", text):
+        return (
+            f"Valgrind does not know the instruction {match[1].strip()}; it cannot run AVX-512 and "
+            "other recent extensions, so name older ones in place of -march=native"
+        )
+    return f"under Valgrind, {error}"

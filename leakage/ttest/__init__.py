@@ -1,0 +1,1 @@
+"""Welch statistics, and timing tests built on them."""

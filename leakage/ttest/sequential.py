@@ -1,0 +1,79 @@
+"""A timing test that looks as it goes, and stops as soon as a leak is confirmed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ctlab.leakage.ttest.histogram import CROPS, Histogram
+from ctlab.leakage.ttest.welch import corrected_threshold
+
+FEWEST_FOR_VERDICT = 1000
+
+_FALSE_ALARM_RATE = 0.01
+_GROWTH_BETWEEN_LOOKS = 1.2
+_CONFIRMING_T = 3.7  # one test of a known sign: chance passes it once in 10,000 times
+
+Measure = Callable[[int], Histogram]
+"""Takes that many fresh measurements, or fewer if the budget ends first."""
+
+
+@dataclass(frozen=True)
+class Look:
+    samples: int
+    crop: int
+    """The index in `CROPS` with the largest |t|."""
+    t: float
+    threshold: float
+
+    @classmethod
+    def at(cls, timings: Histogram, threshold: float) -> "Look":
+        t = timings.cropped_t()
+        crop = int(np.abs(t).argmax())
+        return cls(len(timings), crop, float(t[crop]), threshold)
+
+    @property
+    def alarm(self) -> bool:
+        return abs(self.t) >= self.threshold
+
+
+@dataclass
+class SequentialTest:
+    timings: Histogram = field(default_factory=Histogram)
+    looks: list[Look] = field(default_factory=list)
+    confirmation: Histogram | None = None
+    """The fresh measurements that bore out the last look's alarm."""
+    curve: list[Look] = field(default_factory=list)
+    """The looks, and some taken during confirmation, which decide nothing but are plotted."""
+
+    def run(self, measure: Measure, measure_to_confirm: Measure) -> None:
+        while fresh := measure(self._next_portion()):
+            self.timings += fresh
+            look = self._look()
+            if look.alarm:
+                fresh = self._measure_afresh(measure_to_confirm, look)
+                if fresh and fresh.cropped_t()[look.crop] * np.sign(look.t) >= _CONFIRMING_T:
+                    self.confirmation = fresh
+                    return
+                self.timings += fresh
+
+    def _next_portion(self) -> int:
+        if not self.looks:
+            return FEWEST_FOR_VERDICT // 2
+        return int(len(self.timings) * (_GROWTH_BETWEEN_LOOKS - 1))
+
+    def _look(self) -> Look:
+        # Look k may spend 1 / (k (k + 1)) of the false-alarm rate; those shares add up to 1.
+        k = len(self.looks) + 1
+        threshold = corrected_threshold(_FALSE_ALARM_RATE / (k * (k + 1)), len(CROPS))
+        self.looks.append(Look.at(self.timings, threshold))
+        self.curve.append(self.looks[-1])
+        return self.looks[-1]
+
+    def _measure_afresh(self, measure: Measure, alarm: Look) -> Histogram:
+        """Twice the measurements that raised the alarm."""
+        fresh = Histogram()
+        for _ in range(4):
+            fresh += measure(alarm.samples // 2)
+            self.curve.append(Look.at(self.timings + fresh, alarm.threshold))
+        return fresh

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ttest_ind
+
+from ctlab.leakage.ttest.analysis import conclude
+from ctlab.leakage.ttest.histogram import CROPS, Histogram
+from ctlab.leakage.ttest.sequential import SequentialTest
+
+
+def simulate(rng, count, delay=0.0):
+    """Timings with a heavy slow tail."""
+    classes = rng.integers(2, size=count)
+    tail = 3000 * rng.pareto(1.5, count) * (rng.random(count) < 0.02)
+    return classes, np.round(rng.normal(1000, 20, count) + tail + delay * classes)
+
+
+def outcome_of(rng, budget, delay=0.0, confirming_delay=None):
+    test = SequentialTest()
+    later = delay if confirming_delay is None else confirming_delay
+    test.run(
+        lambda n: Histogram.of(*simulate(rng, max(0, min(n, budget - len(test.timings))), delay)),
+        lambda n: Histogram.of(*simulate(rng, n, later)),
+    )
+    return conclude(test, "simulated", ("a", "b"), step=1)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 3999), st.sampled_from([9, 30, 100]))
+def test_each_crop_agrees_with_scipy_however_the_data_is_split(seed, split, crop):
+    classes, times = simulate(np.random.default_rng(seed), 4000, delay=2)
+    whole = Histogram.of(classes[:split], times[:split]) + Histogram.of(
+        classes[split:], times[split:]
+    )
+    kept = times <= np.quantile(times, CROPS[crop], method="inverted_cdf")
+    expected = ttest_ind(
+        times[kept & (classes == 0)], times[kept & (classes == 1)], equal_var=False
+    )
+    assert whole.cropped_t()[crop] == pytest.approx(expected.statistic, rel=1e-6)
+
+
+def test_classes_that_never_overlap_or_vary_are_a_leak():
+    classes = np.arange(1000) % 2
+    assert abs(Histogram.of(classes, 100.0 + 26 * classes).cropped_t()).max() > 100
+
+
+def test_noise_alone_is_clean():
+    verdicts = {outcome_of(np.random.default_rng(seed), 20_000).verdict for seed in range(30)}
+    assert verdicts == {"clean"}
+
+
+def test_a_leak_is_sized():
+    outcome = outcome_of(np.random.default_rng(1), 100_000, delay=50)
+    assert outcome.verdict == "leak"
+    assert outcome.metrics["difference_ticks"] == pytest.approx(50, abs=4)
+
+
+def test_the_stated_sensitivity_is_true():
+    limit = outcome_of(np.random.default_rng(0), 20_000).metrics["detectable_ticks"]
+
+    def found(delay):
+        runs = (outcome_of(np.random.default_rng(seed), 20_000, delay) for seed in range(20))
+        return sum(outcome.verdict == "leak" for outcome in runs)
+
+    assert found(limit) >= 16
+    assert found(limit / 3) <= 4
+
+
+def test_an_alarm_that_is_not_borne_out_is_neither_leak_nor_clean():
+    outcome = outcome_of(np.random.default_rng(0), 1200, delay=50, confirming_delay=0)
+    assert outcome.verdict == "inconclusive"
+
+
+def test_the_controls(ctlab, controls):
+    run = ctlab("ttest", controls / "early_exit.c", controls / "xor.c", "--samples", 20_000)
+    assert run.verdicts == ["leak", "clean"]
+    assert run.results[0]["findings"][0]["kind"] == "timing"
+
+
+def test_too_few_measurements_are_not_clean(ctlab, controls):
+    run = ctlab("ttest", controls / "xor.c", "--samples", 50)
+    assert (run.status, run.verdicts) == (3, ["inconclusive"])
+
+
+def test_rollo(ctlab):
+    subjects = ("rollo-i-128/ct", "rollo-i-128/nonct")
+    assert ctlab("ttest", *subjects, "--op", "decaps", "--samples", 20_000).verdicts == [
+        "clean",
+        "leak",
+    ]
