@@ -1,0 +1,40 @@
+"""Counts executed instructions with callgrind: a figure that a busy machine cannot change."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctlab.harness.process import NotCheckedError, require_tool
+from ctlab.harness.subjects.base import Operation
+from ctlab.harness.targets.device import Case
+
+_SLOWDOWN = 12
+
+
+def count_instructions(operation: Operation, cases: Sequence[Case]) -> list[int]:
+    """One count for each case, from the adapter's entry to its return."""
+    entry = f"ctlab_op_{operation.name.replace('-', '_')}"
+    with tempfile.TemporaryDirectory(prefix="ctlab-") as folder:
+        wrapper = [
+            require_tool("valgrind"),
+            "--tool=callgrind",
+            "--command-line-only=yes",
+            "--vgdb=no",
+            "--quiet",
+            f"--toggle-collect={entry}",
+            f"--dump-after={entry}",
+            f"--callgrind-out-file={folder}/call",
+        ]
+        with operation.build.start(wrapper, _SLOWDOWN) as device:
+            for case in cases:
+                device.call(operation.signature, case)
+            device.finish()
+        return [_total(Path(folder, f"call.{n}")) for n in range(1, len(cases) + 1)]
+
+
+def _total(dump: Path) -> int:
+    text = dump.read_text(errors="replace") if dump.exists() else ""
+    if match := re.search(r"^totals: ([1-9]\d*)", text, re.MULTILINE):
+        return int(match[1])
+    raise NotCheckedError("callgrind did not see the operation run")
