@@ -1,0 +1,91 @@
+"""What a reader should take away, in a few sentences for each subject."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED, Record
+from ctlab.reports.findings import sites_of
+from ctlab.reports.speed import benchmarks, format_ratio
+
+# A subject is as good as its worst record.
+_WORST_FIRST = ("leak", "fail", "not-checked", "inconclusive", "clean", "pass")
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    subject: str
+    verdict: str
+    sentences: list[str]
+
+
+def conclusions(records: Sequence[Record]) -> list[Conclusion]:
+    by_subject: dict[str, list[Record]] = {}
+    for record in records:
+        by_subject.setdefault(record.subject_label, []).append(record)
+    return [
+        Conclusion(subject, min((r.verdict for r in own), key=_WORST_FIRST.index), _sentences(own))
+        for subject, own in by_subject.items()
+    ]
+
+
+def tally(records: Sequence[Record]) -> str:
+    """Such as `14 results: 6 clean, 6 leak, 2 pass.`"""
+    counts = Counter(record.verdict for record in records)
+    parts = ", ".join(f"{counts[v]:,} {v}" for v in STATUS_OF_VERDICT if counts[v])
+    text = f"{counted(len(records), 'result')}: {parts}." if records else "No results."
+    if surprises := sum(bool(r.expect) and r.status == LEAK_OR_FAILURE for r in records):
+        return f"{text} {counted(surprises, 'expectation')} not met."
+    expecting = [record for record in records if record.expect]
+    all_met = expecting and not any(record.status for record in expecting)
+    return f"{text} Every expectation was met." if all_met else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _sentences(records: list[Record]) -> list[str]:
+    def having(verdict: str) -> list[Record]:
+        return [record for record in records if record.verdict == verdict]
+
+    sentences = []
+    if leaks := having("leak"):
+        sites = sites_of(leaks)
+        where = f", at {counted(len(sites), 'place')} in the code" if sites else ""
+        sentences.append(f"Leaks in {_ops(leaks)}{where}; found by {_analyses(leaks)}.")
+    if failures := having("fail"):
+        sentences.append(f"Fails {_analyses(failures)}: {failures[0].scope}")
+    if undecided := [r for r in records if STATUS_OF_VERDICT[r.verdict] == UNDECIDED]:
+        sentences.append(f"No verdict from {_analyses(undecided)} on {_ops(undecided)}.")
+    if (clean := having("clean")) and not leaks:
+        sentences.append(f"No leak found by {_analyses(clean)} in {_ops(clean)}.")
+    if known := [record for record in having("pass") if record.analysis == "kat"]:
+        sentences += [] if failures else [known[0].scope]
+    return sentences + _speed_sentence(benchmarks(records))
+
+
+def _speed_sentence(measured: list[Record]) -> list[str]:
+    first_build = [r for r in measured if r.build_label == measured[0].build_label]
+    timed = [record for record in first_build if "ticks" in record.metrics]
+    if not timed:
+        return []
+    ticks = _listed(f"{r.metrics['ticks']:,.0f} ({r.op})" for r in timed)
+    ratios = [record.metrics.get("ratio", 1) for record in timed]
+    if set(ratios) == {1} or len({record.metrics.get("baseline") for record in timed}) > 1:
+        return [f"Takes {ticks} ticks."]
+    times = " / ".join(map(format_ratio, ratios))
+    return [f"Takes {ticks} ticks: {times} times as long as {timed[0].metrics.get('baseline')}."]
+
+
+def _ops(records: list[Record]) -> str:
+    return _listed(record.op for record in records)
+
+
+def _analyses(records: list[Record]) -> str:
+    return _listed(record.analysis for record in records)
+
+
+def _listed(items: Iterable[str]) -> str:
+    *rest, last = dict.fromkeys(items)
+    return f"{', '.join(rest)} and {last}" if rest else last

@@ -1,0 +1,74 @@
+"""A table of text, and its forms for other documents. In each of them, a cell stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_NUMBER = re.compile(r"[-+]?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "[": "{[}",  # after a row's \\, a bracket or a star would be read as its argument
+    "*": "{*}",
+    "×": r"$\times$",
+    "−": "$-$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files."""
+    title: str
+    how_to_read: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def is_numeric(self, column: int) -> bool:
+        cells = [row[column] for row in self.rows if row[column]]
+        return bool(cells) and all(_NUMBER.fullmatch(cell) for cell in cells)
+
+    def files(self) -> dict[str, str]:
+        forms = {"md": self.markdown(), "csv": self.csv(), "tex": self.latex()}
+        return {f"{self.name}.{suffix}": text for suffix, text in forms.items()}
+
+    def markdown(self) -> str:
+        def line(cells: Sequence[str]) -> str:
+            escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(cell)) for cell in cells)
+            return f"| {' | '.join(escaped)} |\n"
+
+        rule = "".join("|---:" if self.is_numeric(i) else "|---" for i in range(len(self.columns)))
+        return line(self.columns) + rule + "|\n" + "".join(map(line, self.rows))
+
+    def csv(self) -> str:
+        def cell(text: str) -> str:
+            if _NUMBER.fullmatch(text):
+                return text.replace(",", "")
+            # A spreadsheet would run a cell that starts like a formula.
+            return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+        out = io.StringIO()
+        csv.writer(out).writerows(
+            [cell(one_line(t)) for t in row] for row in (self.columns, *self.rows)
+        )
+        return out.getvalue()
+
+    def latex(self) -> str:
+        def line(cells: Sequence[str]) -> str:
+            escaped = ("".join(_LATEX.get(c, c) for c in one_line(cell)) for cell in cells)
+            return re.sub(r"-(?=-)", "-{}", " & ".join(escaped)) + r" \\"
+
+        alignment = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
+        head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule"]
+        return "\n".join([*head, *map(line, self.rows), r"\bottomrule", "\\end{tabular}\n"])
+
+
+def one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

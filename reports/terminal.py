@@ -1,0 +1,99 @@
+"""Results for a terminal."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from ctlab.harness.records import Record
+from ctlab.reports.conclusions import tally
+from ctlab.reports.findings import Site, sites_of
+from ctlab.reports.grid import Grid, wording
+from ctlab.reports.speed import speed_table
+from ctlab.reports.table import one_line
+
+_COLOURS = {"clean": "green", "pass": "green", "leak": "bold red", "fail": "bold red"}
+_MOST_SCOPES = 12
+
+
+def plain(text: str) -> str:
+    """Without the control characters by which a name could drive the terminal."""
+    return "\n".join(one_line(line) for line in text.split("\n"))
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
+    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
+    _print(Text(title, "bold"))
+    _console().print(table, "")
+
+
+def print_records(records: Sequence[Record]) -> None:
+    """The grid, the speed table, each finding once, and what the verdicts cover."""
+    grid = Grid.of([r for r in records if (r.analysis, r.verdict) != ("bench", "pass")])
+    if grid.rows:
+        rows: list[list[str | Text]] = [
+            [
+                row.subject,
+                row.build,
+                row.op,
+                *(Text(", ").join(map(_verdict, c)) for c in row.cells),
+            ]
+            for row in grid.rows
+        ]
+        print_table("Verdicts", grid.table().columns, rows)
+    if (speed := speed_table(records)).rows:
+        print_table(speed.title, speed.columns, speed.rows)
+    # A control's leaks are no news; the report lists them.
+    for site in sites_of([record for record in records if record.expect != "leak"]):
+        _print_site(site)
+    _print_scopes([r for r in records if r.status or len(records) <= _MOST_SCOPES])
+    _print(Text(tally(records), "bold"))
+
+
+def _print_site(site: Site) -> None:
+    finding = site.finding
+    place = f"{finding.place or site.subject}: "
+    what = f" in {finding.function or '?'}" + (f" ({finding.detail})" if finding.detail else "")
+    _print(Text.assemble((plain(place), "bold"), (finding.kind, "bold red"), plain(what)))
+    if finding.source:
+        _print(Text("    " + plain(finding.source)))
+    _print(Text(plain(f"    {site.subject}: {site.ops} with {site.builds}\n"), "dim"))
+
+
+def _print_scopes(records: list[Record]) -> None:
+    """Each distinct statement once."""
+    by_scope: dict[tuple[str, str, str], list[Record]] = {}
+    for record in records:
+        by_scope.setdefault((record.analysis, record.subject_label, record.scope), []).append(
+            record
+        )
+    for (analysis, subject, scope), alike in by_scope.items():
+        ops = ", ".join(dict.fromkeys(record.op for record in alike))
+        builds = ", ".join(dict.fromkeys(record.build_label for record in alike))
+        _print(
+            Text.assemble(_verdict(alike[0]), plain(f": {analysis} {subject}, {ops} ({builds})"))
+        )
+        _console().print(Padding(Text(plain(scope)), (0, 0, 0, 4), expand=False))
+
+
+def _verdict(record: Record) -> Text:
+    return Text(wording(record), _COLOURS.get(record.verdict, "yellow"))
+
+
+def _print(text: Text) -> None:
+    _console().print(text, soft_wrap=True)
+
+
+def _console() -> Console:
+    """Output to a file or a pipe is not folded."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 500
+    return Console(width=width, highlight=False)
