@@ -1,0 +1,33 @@
+"""The registry of analyses. Each is a command and a campaign step."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Analysis:
+    summary: str
+    module: str
+    """Has `analyse(build, op, settings) -> Outcome`. It is imported only when it runs."""
+    timed: bool = False
+    """It measures time, so nothing else runs beside it."""
+    compares: bool = False
+    """`analyse` takes all rival builds at once, and returns an outcome for each."""
+    whole_kem: bool = False
+    """A KEM's three operations are one job, under the name `kem`."""
+
+
+ANALYSES = {
+    "kat": Analysis("check known answers", "ctlab.harness.kat.analysis", whole_kem=True),
+    "taint": Analysis(
+        "follow secrets to branches and addresses, with Valgrind", "ctlab.leakage.taint.analysis"
+    ),
+    "ttest": Analysis(
+        "compare real timings of two input classes", "ctlab.leakage.ttest.analysis", timed=True
+    ),
+    "bench": Analysis(
+        "measure ticks and instructions, with ratios to the first subject",
+        "ctlab.bench.analysis",
+        timed=True,
+        compares=True,
+    ),
+}

@@ -1,0 +1,116 @@
+"""Campaigns: TOML files that list what to run. docs/campaigns.md gives the format."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from ctlab.harness.settings import Settings, check_option
+from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.harness.toml_files import Table, read_toml
+from ctlab.harness.toolchain import BACKENDS
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.lab.analyses import ANALYSES
+from ctlab.lab.plan import Matrix, parse_use, plan
+
+SCHEMA = 1
+BUILT_IN = {
+    path.stem: path for path in sorted(Path(__file__).with_name("campaigns").glob("*.toml"))
+}
+
+_AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops")
+_EXPECTATIONS = ("clean", "pass", "leak", "fail")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    name: str
+    summary: str
+    matrices: list[Matrix]
+
+
+def load_campaign(argument: str, overrides: dict[str, Any] | None = None) -> Campaign:
+    """A built-in campaign by name, or a file. `overrides` replace the file's settings."""
+    path = BUILT_IN.get(argument, Path(argument))
+    if not path.suffix and not path.is_file():
+        raise unknown("campaign", argument, BUILT_IN)
+    top = read_toml(path, SCHEMA)
+    top.allow_only(("schema", "name", "summary", "entry"))
+    matrices, problems = [], []
+    for entry in top.tables("entry"):
+        try:
+            matrices += _read_entry(entry, overrides or {})
+        except UsageError as problem:
+            problems.append(str(problem))
+    if problems:
+        raise UsageError("\n".join(problems))
+    if not matrices:
+        raise UsageError(f"{path} has no [[entry]], so there is nothing to run")
+    return Campaign(top.get("name", str) or path.stem, top.get("summary", str) or "", matrices)
+
+
+def _read_entry(entry: Table, overrides: dict[str, Any]) -> list[Matrix]:
+    entry.allow_only((*_AXES, "expect", *(option.name for option in fields(Settings))))
+    axes = {key: entry.get_list(key, str) for key in _AXES}
+    for key in ("subjects", "analyses"):
+        if not axes[key]:
+            raise entry.error(key, f"this entry needs `{key}`")
+    expect = entry.get("expect", str)
+    for key, what, names, known in (
+        ("analyses", "analysis", axes["analyses"], ANALYSES),
+        ("backends", "back end", axes["backends"], BACKENDS),
+        ("expect", "expectation", [] if expect is None else [expect], _EXPECTATIONS),
+    ):
+        for name in names:
+            if name not in known:
+                raise entry.error(key, unknown(what, name, known))
+    with _blaming(entry, "subjects"):
+        subjects = [resolve_subject(name, entry.path.parent) for name in axes["subjects"]]
+    with _blaming(entry, "use"):
+        uses = [parse_use(text.replace(",", " ").split()) for text in axes["use"]]
+    matrices = [
+        Matrix(
+            analysis,
+            subjects,
+            uses,
+            axes["backends"],
+            axes["cc"],
+            axes["opt"],
+            axes["ops"],
+            _read_settings(entry, analysis, axes["analyses"], overrides),
+            expect,
+        )
+        for analysis in axes["analyses"]
+    ]
+    with _blaming(entry, None):
+        plan(matrices)
+    return matrices
+
+
+def _read_settings(
+    entry: Table, analysis: str, all_analyses: list[str], overrides: dict[str, Any]
+) -> Settings:
+    values = {}
+    for option in fields(Settings):
+        kind, takers = option.metadata["type"], option.metadata["analyses"] or all_analyses
+        value: Any = entry.get(option.name, str if kind is Path else kind)
+        if value is None:
+            continue
+        if not set(takers) & set(all_analyses):
+            raise entry.error(option.name, f"`{option.name}` applies only to {', '.join(takers)}")
+        if kind is Path:
+            value = entry.path.parent / value
+        with _blaming(entry, option.name):
+            check_option(option, value)
+        if analysis in takers:
+            values[option.name] = value
+    return Settings(**values | overrides)
+
+
+@contextlib.contextmanager
+def _blaming(entry: Table, key: str | None) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as problem:
+        raise entry.error(key, problem) from None

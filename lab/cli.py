@@ -1,0 +1,117 @@
+"""The command line: its grammar, and its handling of errors."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from ctlab import __version__
+from ctlab.harness.process import NotCheckedError
+from ctlab.harness.records import BAD_USAGE, UNDECIDED
+from ctlab.harness.settings import Settings
+from ctlab.harness.toolchain import BACKENDS, DEFAULT_CC, DEFAULT_OPT
+from ctlab.impls.errors import UsageError
+from ctlab.lab.analyses import ANALYSES
+
+_INTERRUPTED = 130
+_SUBJECT_HELP = "a built-in subject (see `ctlab list`), a .c file or a KEM's folder"
+_EPILOG = "exit status: 0 clean or pass, 1 leak or fail, 2 bad usage, 3 inconclusive or not checked"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(_attach_flags(sys.argv[1:] if argv is None else argv))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(
+            importlib.import_module(f"ctlab.lab.commands.{arguments.module}").main(arguments)
+        )
+    except UsageError as error:
+        return _fail(error, BAD_USAGE)
+    except NotCheckedError as error:
+        return _fail(error, UNDECIDED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return UNDECIDED
+    except OSError as error:
+        return _fail(f"{error.filename or 'a file'}: {error.strerror}", BAD_USAGE)
+    except KeyboardInterrupt:
+        return _fail("interrupted; finished results are kept", _INTERRUPTED)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ctlab",
+        description="Does this cryptographic C code leak its secrets, and what does it cost?",
+        epilog=_EPILOG,
+    )
+    parser.add_argument("--version", action="version", version=f"ctlab {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, module: str = "") -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
+        )
+        sub.set_defaults(module=module or name)
+        sub.add_argument("--json", action="store_true", help="print one JSON document")
+        return sub
+
+    run = command("run", "run a campaign and write its report")
+    run.add_argument("campaign", nargs="?", default="quick", help="a name (quick) or a TOML file")
+    run.add_argument("--out", type=Path, metavar="DIR", help="the folder to fill (out/CAMPAIGN)")
+    _add_settings(run, None)
+
+    for name, analysis in ANALYSES.items():
+        sub = command(name, analysis.summary, "analyse")
+        sub.add_argument("subjects", nargs="+", metavar="SUBJECT", help=_SUBJECT_HELP)
+        sub.add_argument("--op", action="append", default=[], help="an operation (all); repeatable")
+        _add_build_options(sub)
+        sub.add_argument("--out", type=Path, metavar="DIR", help="add the results to this folder")
+        _add_settings(sub, name)
+
+    build = command("build", "build a library for use elsewhere")
+    build.add_argument("subjects", nargs=1, metavar="SUBJECT", help=_SUBJECT_HELP)
+    build.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to fill")
+    _add_build_options(build)
+
+    report = command("report", "make the report from stored results")
+    report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out named")
+
+    command("list", "show subjects, slots, methods and campaigns", "listing")
+    command("doctor", "show what this machine can run, and how to get the rest")
+    return parser
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    for flag, metavar, text in (
+        ("--cc", "CC", f"a compiler ({DEFAULT_CC})"),
+        ("--opt", "FLAGS", f"its flags ({DEFAULT_OPT})"),
+        ("--backend", "NAME", " or ".join(BACKENDS)),
+        ("--use", "SLOT=METHOD", "swap one step of a built-in subject"),
+    ):
+        parser.add_argument(
+            flag, action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
+        )
+
+
+def _add_settings(parser: argparse.ArgumentParser, analysis: str | None) -> None:
+    for option in fields(Settings):
+        details = option.metadata
+        if not details["analyses"] or analysis in details["analyses"]:
+            default = f" ({option.default})" if option.default is not None else ""
+            flag = f"--{option.name.replace('_', '-')}"
+            parser.add_argument(flag, type=details["type"], help=details["help"] + default)
+
+
+def _attach_flags(argv: Sequence[str]) -> list[str]:
+    """Turn `--opt -O2` into `--opt=-O2`, which argparse needs for a value with a dash."""
+    words = iter(argv)
+    return [f"--opt={next(words, '')}" if word == "--opt" else word for word in words]
+
+
+def _fail(problem: object, status: int) -> int:
+    print(f"ctlab: {problem}", file=sys.stderr)
+    return status

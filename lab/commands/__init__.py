@@ -1,0 +1,1 @@
+"""One module for each command. `lab/cli.py` imports only the one that runs."""

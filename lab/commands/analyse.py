@@ -1,0 +1,15 @@
+"""`ctlab ANALYSIS SUBJECT...`"""
+
+from argparse import Namespace
+
+from ctlab.harness.records import exit_status
+from ctlab.harness.store import ResultStore
+from ctlab.lab.commands.shared import execute, matrix_of, show
+from ctlab.lab.plan import plan
+
+
+def main(arguments: Namespace) -> int:
+    jobs = plan([matrix_of(arguments)])
+    records = execute(jobs, ResultStore(arguments.out) if arguments.out else None)
+    show(records, arguments.json)
+    return exit_status(records)

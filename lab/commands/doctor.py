@@ -1,0 +1,47 @@
+"""`ctlab doctor`"""
+
+import json
+from argparse import Namespace
+
+from ctlab.harness.files import cache_folder
+from ctlab.harness.machine import describe_machine
+from ctlab.harness.process import NotCheckedError
+from ctlab.harness.records import SUCCESS
+from ctlab.harness.system_packages import TOOLS, Tool, install_command, missing_packages
+from ctlab.harness.toolchain import BACKENDS, tool_version
+from ctlab.reports.terminal import print_table
+
+
+def main(arguments: Namespace) -> int:
+    machine = describe_machine()
+    tools = [
+        {"name": tool.name, "state": _state(tool), "needed for": tool.needed_for} for tool in TOOLS
+    ]
+    backends = [
+        {"name": name, "state": _lacking(backend.missing_features()), "summary": backend.summary}
+        for name, backend in BACKENDS.items()
+    ]
+    remedy = install_command(missing_packages()) if missing_packages() else None
+    if arguments.json:
+        report = {"machine": machine, "tools": tools, "backends": backends, "install": remedy}
+        print(json.dumps({"schema": 1, **report}, indent=2))
+        return SUCCESS
+    print(f"{machine['cpu']}, {machine['cores']} cores, {machine['system']}")
+    print(f"Build cache: {cache_folder()}\n")
+    for title, rows in (("Tools", tools), ("Back ends", backends)):
+        print_table(title, list(rows[0]), [list(row.values()) for row in rows])
+    print(f"To get what is missing, run: {remedy}" if remedy else "Every tool is installed.")
+    return SUCCESS
+
+
+def _state(tool: Tool) -> str:
+    if not tool.present:
+        return "missing"
+    try:
+        return "present" if "/" in tool.name else tool_version(tool.name)
+    except NotCheckedError as error:
+        return str(error)
+
+
+def _lacking(features: list[str]) -> str:
+    return f"this processor lacks {', '.join(features)}" if features else "runs here"

@@ -1,0 +1,57 @@
+"""What the commands that run jobs have in common."""
+
+import sys
+from argparse import Namespace
+from dataclasses import fields
+from typing import Any
+
+from ctlab.harness.records import Record
+from ctlab.harness.settings import Settings
+from ctlab.harness.store import ResultStore, results_document
+from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.lab.plan import Job, Matrix, parse_use
+from ctlab.lab.progress import JobProgress
+from ctlab.lab.runner import run_jobs
+from ctlab.reports.terminal import print_records
+
+
+def given_settings(arguments: Namespace) -> dict[str, Any]:
+    values = {option.name: getattr(arguments, option.name, None) for option in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def matrix_of(arguments: Namespace) -> Matrix:
+    return Matrix(
+        arguments.command,
+        [resolve_subject(name) for name in arguments.subjects],
+        [parse_use(arguments.use)],
+        arguments.backend,
+        arguments.cc,
+        arguments.opt,
+        getattr(arguments, "op", ()),
+        Settings(**given_settings(arguments)),
+    )
+
+
+def execute(
+    jobs: list[Job], store: ResultStore | None, campaign: str | None = None
+) -> list[Record]:
+    """Run the jobs with a progress display, storing each result as it arrives."""
+    with JobProgress(len(jobs)) as progress:
+
+        def on_finish(job: Job, records: list[Record]) -> None:
+            if store:
+                store.add(records)
+            progress.finished(job, records)
+
+        records = run_jobs(jobs, progress.started, on_finish, campaign)
+    if store:
+        store.add(records, campaign)  # again, now in the order of the plan
+    return records
+
+
+def show(records: list[Record], as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(results_document(records))
+    else:
+        print_records(records)

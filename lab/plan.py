@@ -1,0 +1,162 @@
+"""Expands what a user asks for into jobs, refusing what cannot work before anything runs."""
+
+import itertools
+import math
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+
+from ctlab.harness.build import Build
+from ctlab.harness.files import digest_of
+from ctlab.harness.settings import Settings
+from ctlab.harness.subjects.base import Subject, Use
+from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
+from ctlab.harness.toolchain import BACKENDS, DEFAULT_CC, DEFAULT_OPT, Toolchain
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.lab.analyses import ANALYSES
+
+MAX_JOBS = 100_000
+WHOLE_KEM = "kem"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """One analysis over subjects × methods × back ends × compilers × flags × operations.
+    An empty axis stands for its default."""
+
+    analysis: str
+    subjects: Sequence[Subject]
+    uses: Sequence[Use] = ()
+    backends: Sequence[str] = ()
+    compilers: Sequence[str] = ()
+    opts: Sequence[str] = ()
+    ops: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
+    expect: str | None = None
+
+    @property
+    def size(self) -> int:
+        axes = (self.subjects, self.uses, self.backends, self.compilers, self.opts, self.ops)
+        return math.prod(max(1, len(axis)) for axis in axes)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One analysis of one operation: of one build, or of several rivals together."""
+
+    analysis: str
+    builds: tuple[Build, ...]
+    op: str
+    settings: Settings
+    expect: str | None = None
+
+    @property
+    def label(self) -> str:
+        what = self.builds[0].label if len(self.builds) == 1 else f"{len(self.builds)} builds"
+        return f"{self.analysis} {self.op} of {what}"
+
+    def record_id(self, build: Build) -> str:
+        """Names the question asked. Budgets and seeds only change how well it is answered."""
+        tools, settings = build.toolchain, self.settings
+        built = (build.subject.name, dict(build.use), tools.backend, tools.cc, tools.opt)
+        rsp = settings.rsp and settings.rsp.name
+        return digest_of(self.analysis, self.op, built, settings.inputs, rsp)[:16]
+
+    def command(self, build: Build) -> str:
+        """The command line that repeats this job, with the rivals that differ only in subject."""
+        tools = build.toolchain
+        alike = [b for b in self.builds if (b.toolchain, b.use) == (tools, build.use)]
+        words = ["ctlab", self.analysis, *(each.subject.name for each in alike)]
+        if self.op != WHOLE_KEM:
+            words += ["--op", self.op]
+        words += ["--backend", tools.backend, "--cc", tools.cc, f"--opt={tools.opt}"]
+        for slot, method in build.use.items():
+            words += ["--use", f"{slot}={method}"]
+        for option in fields(Settings):
+            if (value := getattr(self.settings, option.name)) != option.default:
+                words += [f"--{option.name.replace('_', '-')}", str(value)]
+        return shlex.join(words)
+
+
+def plan(matrices: Sequence[Matrix]) -> list[Job]:
+    if (size := sum(matrix.size for matrix in matrices)) > MAX_JOBS:
+        raise UsageError(f"this asks for {size:,} jobs or more; the limit is {MAX_JOBS:,}")
+    builds: dict[tuple[str, float], Build] = {}
+    jobs: dict[tuple[str, ...], Job] = {}
+    for matrix in matrices:
+        shared = [builds.setdefault((b.label, b.timeout), b) for b in builds_of(matrix)]
+        for job in _jobs_of(matrix, list({id(build): build for build in shared}.values())):
+            jobs[tuple(job.record_id(build) for build in job.builds)] = job
+    return list(jobs.values())
+
+
+def builds_of(matrix: Matrix) -> Iterator[Build]:
+    for subject in matrix.subjects:
+        for use, backend, cc, opt in itertools.product(
+            matrix.uses or [{}],
+            matrix.backends or [default_backend(subject)],
+            matrix.compilers or [DEFAULT_CC],
+            matrix.opts or [DEFAULT_OPT],
+        ):
+            # Programs run in scratch folders, so a compiler given by path must not be relative.
+            toolchain = Toolchain(str(Path(cc).absolute()) if "/" in cc else cc, opt, backend)
+            if backend not in subject.backends:
+                offered = ", ".join(subject.backends)
+                raise UsageError(f"{subject.name} has no {backend} back end, only {offered}")
+            yield Build(subject, toolchain, dict(sorted(use.items())), matrix.settings.timeout)
+
+
+def default_backend(subject: Subject) -> str:
+    runnable = (name for name in subject.backends if not BACKENDS[name].missing_features())
+    return next(runnable, subject.backends[0])
+
+
+def parse_use(choices: Sequence[str]) -> dict[str, str]:
+    use: dict[str, str] = {}
+    for choice in choices:
+        slot, equals, method = (part.strip() for part in choice.partition("="))
+        if not (slot and equals and method):
+            raise UsageError(f"--use takes SLOT=METHOD, not {choice!r}; `ctlab list` shows both")
+        if use.setdefault(slot, method) != method:
+            raise UsageError(f"--use gives the slot {slot} two methods: {use[slot]} and {method}")
+    return use
+
+
+def _jobs_of(matrix: Matrix, builds: list[Build]) -> Iterator[Job]:
+    analysis = ANALYSES[matrix.analysis]
+    by_op: dict[str, list[Build]] = {}
+    for build in builds:
+        ops = operations_of(build, matrix.ops)
+        if analysis.whole_kem and isinstance(build.subject, KemSubject):
+            if extra := [op for op in ops if op not in KEM_OPERATIONS]:
+                raise UsageError(f"{matrix.analysis} checks a whole KEM, not the slot {extra[0]}")
+            ops = [WHOLE_KEM]
+        for op in ops:
+            by_op.setdefault(op, []).append(build)
+    for op, rivals in by_op.items():
+        job = Job(matrix.analysis, tuple(rivals), op, matrix.settings, matrix.expect)
+        yield from [job] if analysis.compares else (replace(job, builds=(b,)) for b in rivals)
+
+
+def operations_of(build: Build, named: Sequence[str]) -> list[str]:
+    """The named operations, each of which must reach every chosen method; or by default, those
+    that reach any."""
+    subject, use = build.subject, build.use
+    for op in named:
+        if op not in subject.operations:
+            raise unknown(f"operation of {subject.name},", op, subject.operations)
+    reached = {
+        op: subject.reached_slots(op, build.toolchain.backend, use)
+        for op in named or subject.default_operations
+    }
+    groups: Mapping[str, frozenset[str]] = (
+        reached if named else {subject.name: frozenset().union(*reached.values())}
+    )
+    for name, slots in groups.items():
+        for slot in use.keys() - slots:
+            raise UsageError(
+                f"{name} never reaches the slot {slot} in this build, so --use {slot}={use[slot]} "
+                "would change nothing"
+            )
+    return [op for op, slots in reached.items() if not use or slots & use.keys()]

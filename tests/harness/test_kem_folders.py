@@ -1,0 +1,54 @@
+import hashlib
+import random
+
+import pytest
+from toy_kem import EXTRA_LINE, write_kem
+
+from ctlab.harness.subjects.public_bytes import secret_key_mask
+
+
+@pytest.mark.needs("valgrind")
+@pytest.mark.parametrize("layout", ["pqclean", "supercop", "nist"])
+def test_each_layout_runs_without_a_harness(ctlab, tmp_path, layout):
+    folder = write_kem(tmp_path, layout)
+    assert ctlab("kat", folder).verdicts == ["pass"]
+    assert ctlab("taint", folder).verdicts == ["clean"] * 3
+
+
+@pytest.mark.needs("valgrind")
+def test_a_leak_that_only_a_damaged_ciphertext_reaches_is_found(ctlab, tmp_path):
+    folder = write_kem(tmp_path, extra="if (!(ct[0] | ct[1] | ct[2])) if (sk[0] & 1) sink++;")
+    (finding,) = ctlab("taint", folder, "--op", "decaps").result["findings"]
+    assert (finding["kind"], finding["line"]) == ("branch", EXTRA_LINE)
+
+
+@pytest.mark.needs("valgrind")
+def test_a_kem_with_a_generator_of_its_own_is_never_clean(ctlab, tmp_path):
+    folder = write_kem(tmp_path)
+    source = folder / "kem.c"
+    source.write_text(source.read_text().replace("randombytes(sk, 16)", "memset(sk, 7, 16)"))
+    result = ctlab("taint", folder, "--op", "keygen").result
+    assert result["verdict"] == "not-checked"
+    assert "never calls randombytes" in result["scope"]
+
+
+def test_a_folder_that_is_not_one_kem_is_refused(ctlab, tmp_path):
+    assert "no api.h" in ctlab("kat", tmp_path).err
+    write_kem(tmp_path / "a")
+    write_kem(tmp_path / "b")
+    assert "several implementations" in ctlab("kat", tmp_path).err
+
+
+def test_the_public_key_and_its_hash_are_found_inside_the_secret_key():
+    rng = random.Random(0)
+    keys = [rng.randbytes(50) for _ in range(8)]
+    pairs = [
+        (k, rng.randbytes(7) + k + hashlib.sha3_256(k).digest() + rng.randbytes(9)) for k in keys
+    ]
+    assert secret_key_mask(pairs) == b"\xff" * 7 + bytes(82) + b"\xff" * 9
+
+
+def test_zeros_in_both_keys_stay_secret():
+    rng = random.Random(0)
+    pairs = [(bytes(40) + rng.randbytes(8), bytes(40) + rng.randbytes(8)) for _ in range(8)]
+    assert secret_key_mask(pairs) == b"\xff" * 48
