@@ -6,7 +6,7 @@ from ctlab.impls.rollo.params import SEED_BYTES, SHARED_SECRET_BYTES, Params
 
 LONGEST_INLINED_PRODUCT = 6
 FROBENIUS_GROUP_BITS = 6
-FROBENIUS_FIRST_TABULATED = 7
+FROBENIUS_FIRST_TABULATED = 14
 """Lower powers of the Frobenius map are cheaper by repetition than by matrix."""
 
 
@@ -77,25 +77,33 @@ def _karatsuba_plan(n: int) -> str:
 
 
 def _frobenius(params: Params) -> str:
-    """The matrices of X -> X^(2^k) for the k that the chain on n - 1 doubles, in its order."""
+    """X -> X^2 as sums, then as matrices the large powers that the chain on n - 1 needs."""
     n = params.n
+    sums = " \\\n".join(
+        f"    (out)[{i}] = {' ^ '.join(f'(a)[{j}]' for j in range(n) if row >> j & 1)};"
+        for i, row in enumerate(_frobenius_rows(params, 1))
+    )
     doubled = [(n - 1) >> shift for shift in range((n - 1).bit_length() - 1, 0, -1)]
     # C has no empty arrays, so a very small n gets one matrix that it never uses.
     tabulated = [k for k in doubled if k >= FROBENIUS_FIRST_TABULATED] or [1]
-    matrices = ",\n".join(_frobenius_matrix(params, k) for k in tabulated)
+    matrices = ",\n".join(
+        _braced(_braced(_table_offsets(row, n)) for row in _frobenius_rows(params, k))
+        for k in tabulated
+    )
     constants = _defines(
         FROBENIUS_FIRST_TABULATED=FROBENIUS_FIRST_TABULATED,
         FROBENIUS_GROUP_BITS=FROBENIUS_GROUP_BITS,
         FROBENIUS_GROUPS=-(-n // FROBENIUS_GROUP_BITS),
     )
     return (
-        f"{constants}\nstatic const unsigned char frobenius_matrices[][{n}][FROBENIUS_GROUPS] = "
+        f"{constants}#define FROBENIUS_SUMS(out, a) \\\n{sums}\n\n"
+        f"static const unsigned char frobenius_matrices[][{n}][FROBENIUS_GROUPS] = "
         f"{{\n{matrices}}};\n"
     )
 
 
-def _frobenius_matrix(params: Params, power: int) -> str:
-    """Row i names the coefficients that add up to that of X^i, in groups of a few bits."""
+def _frobenius_rows(params: Params, power: int) -> list[int]:
+    """Bit j of row i says whether X -> X^(2^power) adds coefficient j into coefficient i."""
     n = params.n
     modulus = _modulus(n, params.p_taps)
     image_of_x = 0b10
@@ -104,14 +112,12 @@ def _frobenius_matrix(params: Params, power: int) -> str:
     columns = [1]
     while len(columns) < n:
         columns.append(_multiply(columns[-1], image_of_x, modulus))
-    groups = [columns[j : j + FROBENIUS_GROUP_BITS] for j in range(0, n, FROBENIUS_GROUP_BITS)]
-    rows = (
-        _listed(
-            sum((column >> i & 1) << bit for bit, column in enumerate(group)) for group in groups
-        )
-        for i in range(n)
-    )
-    return "{" + ",\n ".join(f"{{{row}}}" for row in rows) + "}"
+    return [sum((column >> i & 1) << j for j, column in enumerate(columns)) for i in range(n)]
+
+
+def _table_offsets(row: int, n: int) -> list[int]:
+    """Each group of bits as an offset, in 64-bit words, into a table of two-word elements."""
+    return [2 * (row >> j & 2**FROBENIUS_GROUP_BITS - 1) for j in range(0, n, FROBENIUS_GROUP_BITS)]
 
 
 def _modulus(degree: int, taps: Iterable[int]) -> int:
@@ -135,7 +141,11 @@ def _powers(degree: int, taps: Iterable[int]) -> list[int]:
     return powers
 
 
-def _listed(values: Iterable[int]) -> str:
+def _braced(values: Iterable[object]) -> str:
+    return f"{{{_listed(values)}}}"
+
+
+def _listed(values: Iterable[object]) -> str:
     return ", ".join(map(str, values))
 
 

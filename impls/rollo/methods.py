@@ -79,7 +79,7 @@ METHODS = (
     RolloMethod(
         "ring-mul",
         "submission",
-        "recursive Karatsuba on the heap, reduced from the highest non-zero term",
+        "recursive Karatsuba, reduced from the highest non-zero term",
         "leak",
         BACKENDS,
         ("nonct/rollo/ring_mul/submission.c", _VECTOR),

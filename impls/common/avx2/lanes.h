@@ -8,6 +8,7 @@
 
 enum { LANES = 8 };
 typedef uint32_t lanes __attribute__((vector_size(32), aligned(4), may_alias));
+#define VECTOR_ALIGNED _Alignas(32)
 
 INLINE lanes lanes_barrier(__m256i x) {
     __asm__("" : "+x"(x));

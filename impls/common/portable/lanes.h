@@ -9,6 +9,9 @@
 enum { LANES = 1 };
 typedef uint32_t lanes __attribute__((may_alias));
 
+/* For an array that is accessed as lanes, so that no access straddles a cache line. */
+#define VECTOR_ALIGNED
+
 /* x in every lane. */
 INLINE lanes lanes_of(uint32_t x) {
     return x;

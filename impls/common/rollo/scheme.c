@@ -28,7 +28,7 @@ static void publish(uint8_t *bytes, const gf element[ROLLO_N]) {
 }
 
 NOINLINE int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
-    gf support[ROLLO_D], pair[2 * ROLLO_N], h[ROLLO_N];
+    VECTOR_ALIGNED gf support[ROLLO_D], pair[2 * ROLLO_N], h[ROLLO_N];
     const gf *x = pair, *y = pair + ROLLO_N;
     if (!ctlab_source_read(SOURCE_RANDOMBYTES, sk, EXPANDER_SEED_BYTES)) {
         memset(pk, 0, CRYPTO_PUBLICKEYBYTES);
@@ -43,7 +43,7 @@ NOINLINE int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
 }
 
 NOINLINE int ctlab_rollo_encaps(uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
-    gf support[ROLLO_R], pair[2 * ROLLO_N], c[ROLLO_N];
+    VECTOR_ALIGNED gf support[ROLLO_R], pair[2 * ROLLO_N], c[ROLLO_N];
     const gf *e1 = pair, *e2 = pair + ROLLO_N;
     if (!ctlab_sample(support, pair, ROLLO_R, SOURCE_RANDOMBYTES)) {
         memset(ct, 0, CRYPTO_CIPHERTEXTBYTES);
@@ -60,7 +60,7 @@ NOINLINE int ctlab_rollo_encaps(uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
 }
 
 NOINLINE uint32_t ctlab_rollo_decaps(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
-    gf key_support[ROLLO_D], support[ROLLO_R], pair[2 * ROLLO_N];
+    VECTOR_ALIGNED gf key_support[ROLLO_D], support[ROLLO_R], pair[2 * ROLLO_N];
     gf *x = pair, *syndrome = pair + ROLLO_N; /* y is not needed */
     expand_key(key_support, pair, sk);
     ctlab_unpack(syndrome, ct, ROLLO_N);

@@ -17,7 +17,7 @@ enum {
 
 /* Word w of line k is words[w][k], so that a vector holds the same word of several lines. */
 typedef struct {
-    _Alignas(sizeof(lanes)) uint32_t words[WORDS][LINES];
+    VECTOR_ALIGNED uint32_t words[WORDS][LINES];
 } matrix;
 
 INLINE lanes *lines_at(matrix *a, size_t word, size_t line) {
@@ -85,7 +85,7 @@ INLINE void take_turn(matrix *a, size_t k, size_t words) {
 /* Every line but the survivors has cancelled itself, so the i-th survivor is the sum of the lines
  * that have i survivors before them. */
 static uint32_t gather(gf *basis, size_t capacity, matrix *a) {
-    _Alignas(sizeof(lanes)) uint32_t earlier[LINES];
+    VECTOR_ALIGNED uint32_t earlier[LINES];
     uint32_t survivors = 0;
     for (size_t w = 0; w < GF_WORDS32; w++) {
         UNROLL for (size_t k = 32 * w; k < MIN(32 * w + 32, LINES); k++) {

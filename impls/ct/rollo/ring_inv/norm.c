@@ -4,40 +4,45 @@
  * b_k = a s(a) ... s^(k-1)(a), the norm a s(b_(n-1)) lies in K, so 1/a = s(b_(n-1)) / norm. As
  * b_2k = b_k s^k(b_k) and b_(k+1) = a s(b_k), the bits of n - 1 give a short chain. */
 #include "common/rollo/field.h"
-#include "common/rollo/ring.h"
 #include "common/rollo/ring_inv.h"
 #include "common/rollo/ring_mul.h"
 #include "frobenius.h"
-#include <string.h>
+#include "lanes.h"
 
 /* Several tables at once save passes over the output; one at a time saves stack. */
 enum { TABLES = LANES == 1 ? 1 : 7, TABLE_SIZE = 1 << FROBENIUS_GROUP_BITS };
 
-/* out = s(a). They may be the same array. */
-static NOINLINE void frobenius(gf out[ROLLO_N], const gf a[ROLLO_N]) {
-    _Alignas(32) gf spread[2 * ROLLO_N];
-    UNROLL for (size_t i = 0; i < ROLLO_N; i++) {
-        spread[2 * i] = a[i];
-        spread[2 * i + 1] = GF_ZERO;
-    }
-    ring_fold(spread, sizeof *spread);
-    memcpy(out, spread, ROLLO_N * sizeof *out);
+/* out = s(a), which is sparse enough to be written out. */
+static NOINLINE void frobenius(gf *restrict out, const gf *restrict a) {
+    FROBENIUS_SUMS(out, a)
 }
 
-/* The sums of all subsets of one group of coefficients. */
-static void tabulate(gf sums[TABLE_SIZE], const gf a[ROLLO_N], size_t group) {
-    sums[0] = GF_ZERO;
+static NOINLINE void repeat_frobenius(gf out[ROLLO_N], const gf a[ROLLO_N], int times) {
+    gf spare[ROLLO_N];
+    for (; times > 0; times--) {
+        gf *next = times % 2 ? out : spare;
+        frobenius(next, a);
+        a = next;
+    }
+}
+
+/* The sums of all subsets of one group of coefficients, in Gray code order: one addition each. */
+static NOINLINE void tabulate(gf sums[TABLE_SIZE], const gf a[ROLLO_N], size_t group) {
+    gf members[FROBENIUS_GROUP_BITS], sum = GF_ZERO;
     UNROLL for (size_t bit = 0; bit < FROBENIUS_GROUP_BITS; bit++) {
-        size_t index = group * FROBENIUS_GROUP_BITS + bit, size = (size_t)1 << bit;
-        gf coefficient = index < ROLLO_N ? a[index] : GF_ZERO;
-        UNROLL for (size_t i = 0; i < size; i++) {
-            sums[size + i] = sums[i] ^ coefficient;
-        }
+        size_t index = group * FROBENIUS_GROUP_BITS + bit;
+        members[bit] = index < ROLLO_N ? a[index] : GF_ZERO;
+    }
+    sums[0] = sum;
+#pragma GCC unroll 64
+    for (unsigned i = 1; i < TABLE_SIZE; i++) {
+        sum ^= members[__builtin_ctz(i)];
+        sums[i ^ i >> 1] = sum;
     }
 }
 
 /* A power of s as a binary matrix, by the method of the four Russians. The matrix is public, so it
- * may index the secret tables. */
+ * may index the secret tables; it does so in words, a scale that x86 addressing has for free. */
 static NOINLINE void apply_matrix(gf out[ROLLO_N], const gf a[ROLLO_N],
                                   const uint8_t matrix[ROLLO_N][FROBENIUS_GROUPS]) {
     gf sums[TABLES][TABLE_SIZE];
@@ -49,7 +54,7 @@ static NOINLINE void apply_matrix(gf out[ROLLO_N], const gf a[ROLLO_N],
         for (size_t i = 0; i < ROLLO_N; i++) {
             gf sum = first ? out[i] : GF_ZERO;
             UNROLL for (size_t t = 0; t < tables; t++) {
-                sum ^= sums[t][matrix[i][first + t]];
+                sum ^= *(const gf *)((const uint64_t *)sums[t] + matrix[i][first + t]);
             }
             out[i] = sum;
         }
@@ -70,15 +75,13 @@ static gf constant_term(const gf a[ROLLO_N], const gf b[ROLLO_N]) {
 }
 
 void ctlab_ring_inv(gf out[ROLLO_N], const gf a[ROLLO_N]) {
-    gf conjugate[ROLLO_N];
+    VECTOR_ALIGNED gf conjugate[ROLLO_N];
     const gf *b = a;
     size_t matrices_used = 0;
     for (int bit = 30 - __builtin_clz(ROLLO_N - 1); bit >= 0; bit--) {
         int k = (ROLLO_N - 1) >> (bit + 1);
         if (k < FROBENIUS_FIRST_TABULATED) {
-            for (int i = 0; i < k; i++) {
-                frobenius(conjugate, i ? conjugate : b);
-            }
+            repeat_frobenius(conjugate, b, k);
         } else {
             apply_matrix(conjugate, b, frobenius_matrices[matrices_used++]);
         }

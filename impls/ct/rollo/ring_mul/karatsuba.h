@@ -56,13 +56,13 @@ INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
 #define KARATSUBA_STEP(linkage, length, low, high)                                                 \
     linkage void KARATSUBA(length)(term *restrict out, const gf *restrict a,                       \
                                    const gf *restrict b) {                                         \
-        gf a_sum[low], b_sum[low];                                                                 \
-        term middle[2 * (low) - 1];                                                                \
+        VECTOR_ALIGNED gf a_sum[low], b_sum[low];                                                  \
+        VECTOR_ALIGNED term middle[2 * (low) - 1];                                                 \
+        KARATSUBA(low)(out, a, b);                                                                 \
+        KARATSUBA(high)(out + 2 * (size_t)(low), a + (low), b + (low));                            \
         add_halves(a_sum, a, low, high);                                                           \
         add_halves(b_sum, b, low, high);                                                           \
         KARATSUBA(low)(middle, a_sum, b_sum);                                                      \
-        KARATSUBA(low)(out, a, b);                                                                 \
-        KARATSUBA(high)(out + 2 * (size_t)(low), a + (low), b + (low));                            \
         recombine(out, middle, low, high);                                                         \
     }
 #define KARATSUBA_SHORT(length, low, high) KARATSUBA_STEP(INLINE, length, low, high)

@@ -120,9 +120,9 @@ static void unpack_residues(uint32_t residues[2 * PADDED], const term packed[2 *
 }
 
 void ctlab_ring_mul(gf out[ROLLO_N], const gf a[ROLLO_N], const gf b[ROLLO_N]) {
-    _Alignas(32) block a_words[PADDED], b_words[PADDED], a_residues[QUADS], b_residues[QUADS];
-    _Alignas(32) term ends[2 * ROLLO_N - 1];
-    _Alignas(32) uint32_t residues[2 * PADDED];
+    VECTOR_ALIGNED block a_words[PADDED], b_words[PADDED], a_residues[QUADS], b_residues[QUADS];
+    VECTOR_ALIGNED term ends[2 * ROLLO_N - 1];
+    VECTOR_ALIGNED uint32_t residues[2 * PADDED];
     split(a_words, a_residues, a);
     split(b_words, b_residues, b);
 

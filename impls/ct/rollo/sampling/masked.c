@@ -132,7 +132,7 @@ INLINE void tabulate(uint32_t sums[TRIPLES][GF_WORDS32][8], const gf *support, s
 
 INLINE void fill(gf pair[SLOTS], const uint32_t *codes, const uint32_t *planted, const gf *support,
                  size_t rank) {
-    uint32_t sums[TRIPLES][GF_WORDS32][8];
+    VECTOR_ALIGNED uint32_t sums[TRIPLES][GF_WORDS32][8];
     tabulate(sums, support, rank);
     for (uint32_t next = 0; next < SLOTS; next += LANES) {
         uint32_t first = MIN(next, SLOTS - LANES); /* the last vector overlaps its neighbour */

@@ -1,4 +1,4 @@
-/* The submission's ring product: recursive Karatsuba with scratch on the heap and every field
+/* The submission's ring product: recursive Karatsuba with every field
  * product reduced at once, then reduction modulo P from the highest non-zero coefficient down. */
 #include "common/rollo/field.h"
 #include "common/rollo/ring_mul.h"
@@ -17,8 +17,8 @@ static void karatsuba(gf *out, const gf *a, const gf *b, size_t length) {
         return;
     }
     size_t high = length / 2, low = length - high;
-    gf *a_sum = ctlab_vector_new(low), *b_sum = ctlab_vector_new(low);
-    gf *middle = ctlab_vector_new(2 * low - 1);
+    gf a_sum[low], b_sum[low], middle[2 * low - 1];
+    memset(middle, 0, sizeof middle);
     for (size_t i = 0; i < low; i++) {
         a_sum[i] = i < high ? a[i] ^ a[low + i] : a[i];
         b_sum[i] = i < high ? b[i] ^ b[low + i] : b[i];
@@ -32,9 +32,6 @@ static void karatsuba(gf *out, const gf *a, const gf *b, size_t length) {
     for (size_t i = 0; i < 2 * low - 1; i++) {
         out[low + i] ^= middle[i];
     }
-    free(a_sum);
-    free(b_sum);
-    free(middle);
 }
 
 void ctlab_ring_mul(gf out[ROLLO_N], const gf a[ROLLO_N], const gf b[ROLLO_N]) {
