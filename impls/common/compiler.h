@@ -6,6 +6,14 @@
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 
+/* For a function that must not return with secrets in scratch registers, where the next prologue
+ * could push them. Needs GCC 11 or Clang 15. */
+#if __has_attribute(zero_call_used_regs)
+#define CLEARS_REGISTERS __attribute__((noinline, zero_call_used_regs("all-gpr")))
+#else
+#define CLEARS_REGISTERS NOINLINE
+#endif
+
 /* For a loop with a constant count, so that its arrays can live in registers. Clang does this of
  * its own accord, and given a count it unrolls before inlining has made the bound constant. */
 #ifdef __clang__

@@ -2,10 +2,25 @@
 #ifndef CTLAB_WIPE_H
 #define CTLAB_WIPE_H
 
+#include "common/mask.h"
 #include <stddef.h>
 
-/* Zeroes at least `size` bytes of stack below the caller's frame, where its callees have been, and
- * the vector registers if the back end has any. */
+/* Zeroes `size` bytes of stack and the vector registers, if the back end has any. The range starts
+ * less than WIPE_GAP bytes below the caller's frame: the function needs a frame of its own. */
 void ctlab_wipe_stack(size_t size);
+
+enum { WIPE_GAP = 256 };
+
+/* Runs a statement below that gap, then wipes the `size` bytes of stack that its calls may use. The
+ * array has variable length so that it is released at the end of its block. */
+#define RUN_THEN_WIPE(statement, size)                                                             \
+    do {                                                                                           \
+        {                                                                                          \
+            char gap[value_barrier(WIPE_GAP)];                                                     \
+            __asm__ volatile("" : : "r"(gap) : "memory");                                          \
+            statement;                                                                             \
+        }                                                                                          \
+        ctlab_wipe_stack((size) + WIPE_GAP);                                                       \
+    } while (0)
 
 #endif

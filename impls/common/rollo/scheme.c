@@ -27,7 +27,7 @@ static void publish(uint8_t *bytes, const gf element[ROLLO_N]) {
     ctlab_declassify(bytes, PACKED_BYTES(ROLLO_N));
 }
 
-NOINLINE int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
+CLEARS_REGISTERS int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
     VECTOR_ALIGNED gf support[ROLLO_D], pair[2 * ROLLO_N], h[ROLLO_N];
     const gf *x = pair, *y = pair + ROLLO_N;
     if (!ctlab_source_read(SOURCE_RANDOMBYTES, sk, EXPANDER_SEED_BYTES)) {
@@ -42,7 +42,7 @@ NOINLINE int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
     return KEM_OK;
 }
 
-NOINLINE int ctlab_rollo_encaps(uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
+CLEARS_REGISTERS int ctlab_rollo_encaps(uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
     VECTOR_ALIGNED gf support[ROLLO_R], pair[2 * ROLLO_N], c[ROLLO_N];
     const gf *e1 = pair, *e2 = pair + ROLLO_N;
     if (!ctlab_sample(support, pair, ROLLO_R, SOURCE_RANDOMBYTES)) {
@@ -59,7 +59,7 @@ NOINLINE int ctlab_rollo_encaps(uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
     return KEM_OK;
 }
 
-NOINLINE uint32_t ctlab_rollo_decaps(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
+CLEARS_REGISTERS uint32_t ctlab_rollo_decaps(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
     VECTOR_ALIGNED gf key_support[ROLLO_D], support[ROLLO_R], pair[2 * ROLLO_N];
     gf *x = pair, *syndrome = pair + ROLLO_N; /* y is not needed */
     expand_key(key_support, pair, sk);

@@ -6,34 +6,39 @@
 #include "common/rollo/scheme.h"
 #include "common/wipe.h"
 
-/* Upper bounds on the stack that the default methods use when optimised; the tests check them. */
+/* Upper bounds on the stack that the default methods use when optimised; the tests check them. The
+ * deepest callee is the ring product, or for a small ring the inversion with its tables. */
 enum {
     RING_BYTES = ROLLO_N * sizeof(gf),
-    ENCAPS_STACK_BYTES = 16 * RING_BYTES + 2048,
-    DECAPS_STACK_BYTES = ENCAPS_STACK_BYTES,
-    KEYGEN_STACK_BYTES = ENCAPS_STACK_BYTES + 2 * RING_BYTES,
+    STACK_BYTES = 14 * RING_BYTES + 1536,
+    KEYGEN_STACK_BYTES = MAX(STACK_BYTES + RING_BYTES, 5 * RING_BYTES + 9216),
 };
 
-int crypto_kem_keypair(unsigned char *pk, unsigned char *sk) {
-    int status = ctlab_rollo_keygen(pk, sk);
-    ctlab_wipe_stack(KEYGEN_STACK_BYTES);
-    return status;
-}
-
-int crypto_kem_enc(unsigned char *ct, unsigned char *ss, const unsigned char *pk) {
-    int status = ctlab_rollo_encaps(ct, ss, pk);
-    ctlab_wipe_stack(ENCAPS_STACK_BYTES);
-    return status;
-}
-
-int crypto_kem_dec(unsigned char *ss, const unsigned char *ct, const unsigned char *sk) {
+static NOINLINE int decaps_or_zero(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
     uint32_t decoded = mask_equal(ctlab_rollo_decaps(ss, ct, sk), ROLLO_R);
     for (size_t i = 0; i < CRYPTO_BYTES; i++) {
-        ss[i] &= (unsigned char)decoded;
+        ss[i] &= (uint8_t)decoded;
     }
     int status = (int)mask_select(decoded, KEM_OK, KEM_UNDECODABLE);
     /* The caller is told whether decoding succeeded. */
     ctlab_declassify(&status, sizeof status);
-    ctlab_wipe_stack(DECAPS_STACK_BYTES);
+    return status;
+}
+
+int crypto_kem_keypair(unsigned char *pk, unsigned char *sk) {
+    int status;
+    RUN_THEN_WIPE(status = ctlab_rollo_keygen(pk, sk), KEYGEN_STACK_BYTES);
+    return status;
+}
+
+int crypto_kem_enc(unsigned char *ct, unsigned char *ss, const unsigned char *pk) {
+    int status;
+    RUN_THEN_WIPE(status = ctlab_rollo_encaps(ct, ss, pk), STACK_BYTES);
+    return status;
+}
+
+int crypto_kem_dec(unsigned char *ss, const unsigned char *ct, const unsigned char *sk) {
+    int status;
+    RUN_THEN_WIPE(status = decaps_or_zero(ss, ct, sk), STACK_BYTES);
     return status;
 }
