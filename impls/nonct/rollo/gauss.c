@@ -35,9 +35,9 @@ size_t ctlab_gauss(gf *rows, gf *companions, size_t count) {
         }
         for (size_t i = rank + 1; i < count; i++) {
             if (ctlab_gf_degree(rows[i]) == degree) {
-                rows[i] ^= rows[rank];
+                ctlab_gf_add(&rows[i], &rows[i], &rows[rank]);
                 if (companions != NULL) {
-                    companions[i] ^= companions[rank];
+                    ctlab_gf_add(&companions[i], &companions[i], &companions[rank]);
                 }
             }
         }
@@ -51,7 +51,7 @@ size_t ctlab_gauss_jordan(gf *rows, size_t count) {
         unsigned degree = (unsigned)ctlab_gf_degree(rows[pivot]);
         for (size_t i = 0; i < pivot; i++) {
             if (gf_bit(rows[i], degree)) {
-                rows[i] ^= rows[pivot];
+                ctlab_gf_add(&rows[i], &rows[i], &rows[pivot]);
             }
         }
     }

@@ -1,6 +1,10 @@
 #include "nonct/rollo/vector.h"
 #include <stdlib.h>
 
+void ctlab_gf_add(gf *sum, const gf *a, const gf *b) {
+    *sum = *a ^ *b;
+}
+
 int ctlab_gf_degree(gf a) {
     if (a[1] != 0) {
         return 127 - __builtin_clzll(a[1]);

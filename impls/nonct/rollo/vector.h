@@ -1,8 +1,12 @@
-/* Degrees by branching and scanning, and vectors on the heap, as in the submission. */
+/* The submission's ground floor: a function for each operation on elements, degrees by branching
+ * and scanning, and vectors on the heap. */
 #ifndef CTLAB_VECTOR_H
 #define CTLAB_VECTOR_H
 
 #include "common/rollo/gf.h"
+
+/* `sum` may be either operand. */
+void ctlab_gf_add(gf *sum, const gf *a, const gf *b);
 
 /* The degree in z, or -1 for zero. */
 int ctlab_gf_degree(gf a);

@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void add_to(gf *sum, const gf *terms, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        ctlab_gf_add(&sum[i], &sum[i], &terms[i]);
+    }
+}
+
 /* Writes 2 length - 1 coefficients to `out`, which starts as zero. */
 static void karatsuba(gf *out, const gf *a, const gf *b, size_t length) {
     if (length <= 2) {
@@ -19,19 +25,16 @@ static void karatsuba(gf *out, const gf *a, const gf *b, size_t length) {
     size_t high = length / 2, low = length - high;
     gf a_sum[low], b_sum[low], middle[2 * low - 1];
     memset(middle, 0, sizeof middle);
-    for (size_t i = 0; i < low; i++) {
-        a_sum[i] = i < high ? a[i] ^ a[low + i] : a[i];
-        b_sum[i] = i < high ? b[i] ^ b[low + i] : b[i];
-    }
+    memcpy(a_sum, a, sizeof a_sum);
+    memcpy(b_sum, b, sizeof b_sum);
+    add_to(a_sum, a + low, high);
+    add_to(b_sum, b + low, high);
     karatsuba(out, a, b, low);
     karatsuba(out + 2 * low, a + low, b + low, high);
     karatsuba(middle, a_sum, b_sum, low);
-    for (size_t i = 0; i < 2 * low - 1; i++) {
-        middle[i] ^= i < 2 * high - 1 ? out[i] ^ out[2 * low + i] : out[i];
-    }
-    for (size_t i = 0; i < 2 * low - 1; i++) {
-        out[low + i] ^= middle[i];
-    }
+    add_to(middle, out, 2 * low - 1);
+    add_to(middle, out + 2 * low, 2 * high - 1);
+    add_to(out + low, middle, 2 * low - 1);
 }
 
 void ctlab_ring_mul(gf out[ROLLO_N], const gf a[ROLLO_N], const gf b[ROLLO_N]) {
