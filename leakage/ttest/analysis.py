@@ -56,7 +56,8 @@ def conclude(test: SequentialTest, name: str, labels: tuple[str, str], step: flo
         verdict = "leak"
         difference = metrics["difference_ticks"] = test.confirmation.difference()
         metrics["confirming_samples"] = len(test.confirmation)
-        size = f"{labels[1]} minus {labels[0]} is {difference:+,.1f} ticks"
+        decimals = 1 if abs(difference) < 100 else 0
+        size = f"{labels[1]} minus {labels[0]} is {difference:+,.{decimals}f} ticks"
         findings.append(Finding("timing", detail=size))
         scope = (
             f"Timing {compared} gives |t| = {abs(last.t):.1f} after {samples:,} measurements, "

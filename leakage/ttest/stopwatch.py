@@ -17,7 +17,7 @@ _FEWEST_TO_LEVEL = 16
 
 
 class Stopwatch:
-    """Each batch is moved to a common level, which removes the machine's slow drift. The shift
+    """Each batch is scaled to a common level, which removes the machine's slow drift. The factor
     ignores the classes, so it can neither make a difference between them nor hide one."""
 
     def __init__(
@@ -61,13 +61,11 @@ class Stopwatch:
         pool = np.vstack([self._samplers[0](total // 2), self._samplers[1](total - total // 2)])
         ticks = self._device.time(self._signature, pool[order])[warm_up:]
         self.step = int(np.gcd(self.step, np.gcd.reduce(ticks)))
-        times = ticks.astype(np.float64)
-        return Histogram.of(classes[warm_up:], times - self._drift(times))
+        return Histogram.of(classes[warm_up:], self._levelled(ticks.astype(np.float64)))
 
-    def _drift(self, ticks: Floats) -> float:
+    def _levelled(self, ticks: Floats) -> Floats:
         if len(ticks) < _FEWEST_TO_LEVEL:
-            return 0.0
-        level = float(ticks[ticks <= np.quantile(ticks, 0.9)].mean())
-        if self._level is None:
-            self._level = level
-        return float(self.step * round((level - self._level) / self.step))
+            return ticks
+        level = float(ticks[ticks <= np.median(ticks)].mean())
+        self._level = self._level or level
+        return self.step * np.round(ticks * (self._level / level / self.step))
