@@ -32,8 +32,8 @@ def load_results(location: Path) -> list[Record]:
     if not path.exists():
         raise UsageError(f"no results in {location}: store some with `--out {location}`")
     try:
-        document = json.loads(read_text(path, _MAX_BYTES))
-    except (json.JSONDecodeError, RecursionError) as error:
+        document = json.loads(read_text(path, _MAX_BYTES), parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict) or not {"schema", "results"} <= document.keys():
         raise UsageError(f"{path} is not a ctlab results file: it needs `schema` and `results`")
@@ -47,6 +47,10 @@ def load_results(location: Path) -> list[Record]:
         problem = error.errors()[0]
         where = ".".join(str(step) for step in ("results", *problem["loc"]))
         raise UsageError(f"{path}: {where}: {problem['msg']}") from None
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"it holds {constant}")
 
 
 class ResultStore:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import sys
@@ -24,6 +25,8 @@ _EPILOG = "exit status: 0 clean or pass, 1 leak or fail, 2 bad usage, 3 inconclu
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(_attach_flags(sys.argv[1:] if argv is None else argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot show
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(

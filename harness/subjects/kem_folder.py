@@ -31,7 +31,9 @@ class KemFolder(KemSubject):
         self._add_pqclean_common()
         self._includes = included_names(self._code.values())
         self._prefix = self._find_prefix()
-        vectorised = self._includes & _VECTOR_HEADERS or self._api.parent.name.startswith("avx")
+        flavour = self._api.parent.name
+        uses_intrinsics = bool(self._includes & _VECTOR_HEADERS) and flavour != "ref"
+        vectorised = uses_intrinsics or flavour.startswith("avx")
         self.backends = ("avx2", "portable") if vectorised else ("portable", "avx2")
 
     def recipe(self, backend: str, use: Use) -> Recipe:
