@@ -1,0 +1,46 @@
+VENV := .venv
+BIN := $(VENV)/bin
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
+
+# A missing tool (status 3) leaves gaps in a report, but does not fail the target.
+campaign = $(BIN)/ctlab run $(1) --out out/$(1) || [ $$? -eq 3 ]
+
+.PHONY: quick setup system-packages lint test format constraints clean
+
+quick: setup
+	@$(call campaign,quick)
+
+setup: system-packages $(VENV)/installed
+
+system-packages:
+	@test -n "$(PYTHON)" || { echo "ctlab needs Python 3.11 to 3.13: make PYTHON=/path/to/it"; exit 2; }
+	@$(PYTHON) -I harness/system_packages.py
+
+$(VENV)/installed: pyproject.toml constraints.txt | system-packages
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@echo "Installing Python packages into $(VENV)"
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python tools/lint_c.py
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
+
+format: setup
+	$(BIN)/ruff format
+	$(BIN)/python tools/lint_c.py --format
+
+# Re-pins every dependency, for all supported Pythons. It needs uv.
+constraints:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+clean:
+	rm -rf $(VENV) out .*_cache .hypothesis

@@ -1,0 +1,80 @@
+"""Runs clang-format and clang-tidy on every C file of the project. `--format` rewrites them."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from ctlab.harness.compiler import write_generated
+from ctlab.harness.machine import usable_cores
+from ctlab.harness.subjects.base import DRIVERS, PUBLIC_HEADERS
+from ctlab.harness.subjects.kem import api_header
+from ctlab.harness.toolchain import BACKENDS
+from ctlab.impls.errors import UsageError
+from ctlab.impls.model import Recipe
+from ctlab.impls.registry import BUILTINS
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOLS = Path(sys.executable).parent
+FOLDERS = ("impls", "harness", "leakage", "bench", "tests")
+
+
+def flags_of(recipe: Recipe, backend: str) -> list[str]:
+    folders = (write_generated(recipe.generated), *recipe.include_dirs)
+    return [*BACKENDS[backend].flags, *recipe.flags, *(f"-I{folder}" for folder in folders)]
+
+
+def recipes() -> Iterator[tuple[Recipe, str]]:
+    """Of every subject and back end: the default, and then with each method in turn."""
+    for subject in BUILTINS.values():
+        for backend in subject.backends:
+            for use in ({}, *({method.slot: method.name} for method in subject.methods)):
+                with suppress(UsageError):
+                    yield subject.recipe(backend, use), backend
+
+
+def tidy_commands(files: list[Path]) -> list[list[str | Path]]:
+    """Each source as its first recipe compiles it. Drivers and tests borrow the first recipe."""
+    flags: dict[Path, list[str]] = {}
+    for recipe, backend in recipes():
+        for source in set(recipe.sources) - flags.keys():
+            flags[source] = flags_of(recipe, backend)
+    folders = (write_generated({"kem_names.h": api_header()}), DRIVERS, PUBLIC_HEADERS)
+    borrowed = [*flags_of(*next(recipes())), "-std=gnu11", *(f"-I{each}" for each in folders)]
+    return [
+        [
+            TOOLS / "clang-tidy",
+            "--quiet",
+            path,
+            "--",
+            "-Wall",
+            "-Wextra",
+            *flags.get(path, borrowed),
+        ]
+        for path in files
+        if path.suffix == ".c"
+    ]
+
+
+def passes(command: list[str | Path]) -> bool:
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(result.stdout, result.stderr, sep="", end="")
+    return result.returncode == 0
+
+
+def main() -> int:
+    files = sorted(path for folder in FOLDERS for path in (ROOT / folder).rglob("*.[ch]"))
+    if "--format" in sys.argv:
+        return not passes([TOOLS / "clang-format", "-i", *files])
+    commands = [[TOOLS / "clang-format", "--dry-run", "--Werror", *files], *tidy_commands(files)]
+    with ThreadPoolExecutor(len(usable_cores())) as pool:
+        failures = list(pool.map(passes, commands)).count(False)
+    print(f"clang-format and clang-tidy: {len(files)} files, {failures} failed checks")
+    return min(failures, 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
