@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ctlab.impls.model import Builtin
-from ctlab.impls.rollo.methods import PROFILES
 from ctlab.impls.rollo.params import SETS
+from ctlab.impls.rollo.profiles import PROFILES
 from ctlab.impls.rollo.subject import Rollo
 
 BUILTINS: Mapping[str, Builtin] = {

@@ -4,19 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctlab.impls.c_text import guarded_headers
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.impls.model import KemAnswers, Recipe
 from ctlab.impls.rollo import headers
 from ctlab.impls.rollo.answers import ANSWERS
-from ctlab.impls.rollo.methods import (
-    BACKENDS,
-    METHODS,
-    SLOTS,
-    SLOTS_CALLED_BY_OP,
-    Profile,
-    RolloMethod,
-)
+from ctlab.impls.rollo.methods import METHODS
+from ctlab.impls.rollo.methods.row import BACKENDS, SLOTS, RolloMethod
 from ctlab.impls.rollo.params import Params
+from ctlab.impls.rollo.profiles import SLOTS_CALLED_BY_OP, Profile
 
 IMPLS = Path(__file__).resolve().parent.parent
 
@@ -50,7 +46,7 @@ class Rollo:
 
     @property
     def methods(self) -> tuple[RolloMethod, ...]:
-        return tuple(method for method in METHODS if method.only_m in (None, self.params.m))
+        return tuple(method for method in METHODS if not method.obstacle(self.params))
 
     def selection(self, backend: str, use: Mapping[str, str]) -> Mapping[str, str]:
         return {slot: method.name for slot, method in self._choose(backend, use).items()}
@@ -73,15 +69,17 @@ class Rollo:
             *self.profile.sources,
             *(source for method in chosen for source in method.sources),
         )
+        tables = {stem: body for each in chosen for stem, body in each.tables(self.params).items()}
         return Recipe(
             sources=tuple(IMPLS / source for source in dict.fromkeys(sources)),
             include_dirs=(IMPLS, IMPLS / "common" / backend),
-            generated=headers.generate(self.params),
+            generated=headers.generate(self.params) | guarded_headers(self.params.name, tables),
             flags=("-std=c11",),
         )
 
     def answers(self, use: Mapping[str, str]) -> KemAnswers | None:
-        return ANSWERS.get(self.params.name)
+        chosen = (method for method in METHODS if use.get(method.slot) == method.name)
+        return ANSWERS.get(self.params.name) if all(m.same_bytes for m in chosen) else None
 
     def _choose(self, backend: str, use: Mapping[str, str]) -> dict[str, RolloMethod]:
         if backend not in BACKENDS:
@@ -105,6 +103,4 @@ class Rollo:
     def _obstacle(self, method: RolloMethod, backend: str) -> str | None:
         if backend not in method.backends:
             return f"needs the {' or '.join(method.backends)} back end, not {backend}"
-        if method not in self.methods:
-            return f"needs m = {method.only_m}, and {self.params.name} has m = {self.params.m}"
-        return None
+        return method.obstacle(self.params)

@@ -10,8 +10,8 @@ import pytest
 
 from ctlab.harness.compiler import Library, compile_library, link
 from ctlab.harness.toolchain import BACKENDS, Toolchain
-from ctlab.impls.rollo.methods import PROFILES
 from ctlab.impls.rollo.params import SETS, Params
+from ctlab.impls.rollo.profiles import PROFILES
 from ctlab.impls.rollo.subject import Rollo
 
 HERE = Path(__file__).parent

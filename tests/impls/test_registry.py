@@ -6,7 +6,7 @@ import pytest
 
 from ctlab.impls.errors import UsageError
 from ctlab.impls.registry import BUILTINS, find
-from ctlab.impls.rollo.methods import SLOTS
+from ctlab.impls.rollo.methods.row import SLOTS
 from ctlab.impls.rollo.params import SETS
 from ctlab.impls.rollo.subject import IMPLS
 

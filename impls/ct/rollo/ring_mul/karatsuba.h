@@ -7,6 +7,7 @@
 #define CTLAB_KARATSUBA_H
 
 #include "common/rollo/ring.h"
+#include "karatsuba_plan.h"
 
 /* Shorter runs stay in registers or were stored just now, and a load across two fresh stores
  * stalls. Longer ones are added a whole vector at a time. */

@@ -1,0 +1,30 @@
+"""What describes a method, and the files that several share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ctlab.impls.model import Method
+from ctlab.impls.rollo.params import Params
+
+BACKENDS = ("avx2", "portable")
+SLOTS = ("field", "ring-mul", "ring-inv", "elimination", "sampling", "recovery")
+
+VECTOR = "nonct/rollo/vector.c"
+GAUSS = ("nonct/rollo/gauss.c", VECTOR)
+CHAIN = "ct/rollo/field/invert_chain.c"
+EUCLID = ("nonct/rollo/field/invert_euclid.c", VECTOR)
+
+
+@dataclass(frozen=True)
+class RolloMethod(Method):
+    """A method with its files, given relative to `impls`."""
+
+    sources: tuple[str, ...]
+    calls: tuple[str, ...] = ()
+    """The slots that its code calls."""
+    obstacle: Callable[[Params], str | None] = lambda _: None
+    """Why it cannot serve a parameter set, worded to follow `slot=name`."""
+    tables: Callable[[Params], dict[str, str]] = lambda _: {}
+    """Generated headers that only this method needs, by stem."""
+    same_bytes: bool = True
+    """False if it gives other keys or ciphertexts than the submission."""

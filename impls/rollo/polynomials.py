@@ -1,0 +1,39 @@
+"""Binary polynomials as integers, for deriving public tables."""
+
+from collections.abc import Iterable
+
+from ctlab.impls.rollo.params import Params
+
+
+def modulus(degree: int, taps: Iterable[int]) -> int:
+    return sum(1 << exponent for exponent in (0, *taps, degree))
+
+
+def multiply(a: int, b: int, modulus: int) -> int:
+    """The product of two reduced binary polynomials."""
+    product = 0
+    for bit in f"{b:b}":
+        product = min(product << 1, product << 1 ^ modulus) ^ (a if bit == "1" else 0)
+    return product
+
+
+def powers(degree: int, taps: Iterable[int]) -> list[int]:
+    """The reduced powers of the variable that a product of two elements can hold."""
+    polynomial = modulus(degree, taps)
+    powers = [1]
+    while len(powers) < 2 * degree - 1:
+        powers.append(multiply(powers[-1], 0b10, polynomial))
+    return powers
+
+
+def frobenius_rows(params: Params, power: int) -> list[int]:
+    """Bit j of row i says whether X -> X^(2^power) adds coefficient j into coefficient i."""
+    n = params.n
+    polynomial = modulus(n, params.p_taps)
+    image_of_x = 0b10
+    for _ in range(power):
+        image_of_x = multiply(image_of_x, image_of_x, polynomial)
+    columns = [1]
+    while len(columns) < n:
+        columns.append(multiply(columns[-1], image_of_x, polynomial))
+    return [sum((column >> i & 1) << j for j, column in enumerate(columns)) for i in range(n)]
