@@ -4,7 +4,7 @@ from functools import cache
 
 from ctlab.impls.c_text import defines, guarded_headers, listed
 from ctlab.impls.rollo import tuned_tables
-from ctlab.impls.rollo.params import SEED_BYTES, SHARED_SECRET_BYTES, Params
+from ctlab.impls.rollo.params import SHARED_SECRET_BYTES, Params
 from ctlab.impls.rollo.polynomials import powers
 
 
@@ -15,12 +15,16 @@ def generate(params: Params) -> dict[str, str]:
     return guarded_headers(params.name, bodies)
 
 
+def _rejected(params: Params) -> int:
+    return 1 if params.family == "I" else -1
+
+
 def _api(params: Params) -> str:
     sizes = defines(
         CRYPTO_ALGNAME=f'"{params.name}"',
         CRYPTO_PUBLICKEYBYTES=params.packed_bytes,
-        CRYPTO_SECRETKEYBYTES=SEED_BYTES,
-        CRYPTO_CIPHERTEXTBYTES=params.packed_bytes,
+        CRYPTO_SECRETKEYBYTES=params.secret_key_bytes,
+        CRYPTO_CIPHERTEXTBYTES=params.ciphertext_bytes,
         CRYPTO_BYTES=SHARED_SECRET_BYTES,
     )
     return f"""{sizes}
@@ -28,8 +32,8 @@ def _api(params: Params) -> str:
 extern "C" {{
 #endif
 
-/* Each returns 0 on success. Decapsulation returns 1 if the ciphertext does not decode. The other
- * two return -1 if this function, which the program supplies, returns anything but 0:
+/* Each returns 0 on success. Decapsulation returns {_rejected(params)} if it refuses the ciphertext.
+ * The other two return -1 if this function, which the program supplies, returns anything but 0:
  *     int randombytes(unsigned char *out, unsigned long long size); */
 int crypto_kem_keypair(unsigned char *pk, unsigned char *sk);
 int crypto_kem_enc(unsigned char *ct, unsigned char *ss, const unsigned char *pk);
@@ -49,6 +53,11 @@ def _params(params: Params) -> str:
         ROLLO_M=m,
         ROLLO_D=params.d,
         ROLLO_R=params.r,
+        ROLLO_EXPANDS_SYNDROME=int(params.expands_syndrome),
+        # How many vectors of a pair share one planted copy of the support's basis.
+        ROLLO_VECTORS_PER_PLANTING=1 if params.family == "I-2019" else 2,
+        # What decapsulation returns for a ciphertext that it refuses.
+        ROLLO_REJECTED=f"({_rejected(params)})",
         GF_TAPS=listed(params.f_taps),
         RING_TAPS=listed(params.p_taps),
         RING_QUARTER=(n + 3) // 4,

@@ -1,6 +1,9 @@
 """The parameter sets. Everything that the C code knows about one is generated from here."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Family = Literal["I", "I-2019", "II"]
 
 SEED_BYTES = 40
 SHARED_SECRET_BYTES = 64
@@ -19,6 +22,7 @@ class Params:
     """The field polynomial is z^m + 1 plus these powers of z."""
     p_taps: tuple[int, ...]
     """P is X^n + 1 plus these powers of X."""
+    family: Family = "I"
 
     def __post_init__(self) -> None:
         limits = {
@@ -34,13 +38,37 @@ class Params:
                 raise ValueError(f"{self.name}: {limit}")
 
     @property
+    def expands_syndrome(self) -> bool:
+        """Whether support recovery first repairs a syndrome that misses part of EF."""
+        return self.family == "I-2019"
+
+    @property
     def packed_bytes(self) -> int:
-        """The size of a ring element, and so of a public key and of a ciphertext."""
+        """The size of a ring element, and so of a public key."""
         return (self.n * self.m + 7) // 8
+
+    @property
+    def secret_key_bytes(self) -> int:
+        return SEED_BYTES + (self.packed_bytes if self.family == "II" else 0)
+
+    @property
+    def ciphertext_bytes(self) -> int:
+        return self.packed_bytes + (2 * SHARED_SECRET_BYTES if self.family == "II" else 0)
 
 
 SETS = (
     Params("rollo-i-128", n=83, m=67, d=8, r=7, f_taps=(1, 2, 5), p_taps=(2, 4, 7)),
     Params("rollo-i-192", n=97, m=79, d=8, r=8, f_taps=(9,), p_taps=(6,)),
     Params("rollo-i-256", n=113, m=97, d=9, r=9, f_taps=(6,), p_taps=(9,)),
+    Params("rollo-ii-128", n=189, m=83, d=8, r=7, f_taps=(2, 4, 7), p_taps=(2, 5, 6), family="II"),
+    Params("rollo-ii-192", n=193, m=97, d=8, r=8, f_taps=(6,), p_taps=(15,), family="II"),
+    Params("rollo-ii-256", n=211, m=97, d=9, r=8, f_taps=(6,), p_taps=(8, 10, 11), family="II"),
+    Params("rollo-i-128-2019", n=47, m=79, d=6, r=5, f_taps=(9,), p_taps=(5,), family="I-2019"),
+    Params(
+        "rollo-i-192-2019", n=53, m=89, d=7, r=6, f_taps=(38,), p_taps=(1, 2, 6), family="I-2019"
+    ),
+    Params(
+        "rollo-i-256-2019", n=67, m=113, d=8, r=7, f_taps=(9,), p_taps=(1, 2, 5), family="I-2019"
+    ),
+    Params("rollo-toy", n=13, m=31, d=3, r=3, f_taps=(3,), p_taps=(1, 3, 4)),
 )
