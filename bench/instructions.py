@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ctlab.harness.process import NotCheckedError, require_tool
+from ctlab.harness.subjects.adapter_table import entry_symbol
 from ctlab.harness.subjects.base import Operation
 from ctlab.harness.targets.device import Case
 
@@ -14,7 +15,7 @@ _SLOWDOWN = 12
 
 def count_instructions(operation: Operation, cases: Sequence[Case]) -> list[int]:
     """One count for each case, from the adapter's entry to its return."""
-    entry = f"ctlab_op_{operation.name.replace('-', '_')}"
+    entry = entry_symbol(operation.name)
     with tempfile.TemporaryDirectory(prefix="ctlab-") as folder:
         wrapper = [
             require_tool("valgrind"),

@@ -31,7 +31,9 @@ class Settings:
     seconds: float | None = _option(
         None, float, "the budget in time", "ttest", "bench", least=0.01, most=1e7
     )
-    samples: int | None = _option(None, int, "the budget in measurements", "ttest", least=1)
+    samples: int | None = _option(
+        None, int, "the budget in measurements", "ttest", "failures", least=1
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):

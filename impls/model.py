@@ -1,8 +1,9 @@
 """What the registry tells the harness about a built-in subject."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from random import Random
 from typing import Literal, Protocol
 
 Expectation = Literal["clean", "leak"]
@@ -29,6 +30,26 @@ class Method:
     summary: str
     expect: Expectation
     backends: tuple[str, ...]
+    only_alone: str | None = field(default=None, kw_only=True)
+    """Why it cannot serve the scheme, if it can run only as its slot's own operation."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A step that can run alone, as `void ctlab_kernel_NAME(out, secret)`."""
+
+    name: str
+    slot: str
+    out_bytes: int
+    secret_bytes: int
+    reads_tape: bool = False
+    """Its secret reaches it through `randombytes`."""
+    populations: Mapping[str, Callable[[Random], bytes]] = field(default_factory=dict)
+    """Where random bytes are not typical: how to draw typical inputs, and then two other kinds
+    that a timing test may contrast."""
+
+    def drawing(self, populations: Mapping[str, Callable[[Random], bytes]]) -> "Kernel":
+        return replace(self, populations=populations)
 
 
 @dataclass(frozen=True)
@@ -61,6 +82,15 @@ class Builtin(Protocol):
     @property
     def methods(self) -> tuple[Method, ...]:
         """Every method that `--use` may name."""
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]: ...
+
+    def kernel_recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
+        """The C of the kernels, which is no part of the library."""
+
+    def failure_probability(self) -> float | None:
+        """The predicted chance that an honest ciphertext does not decapsulate."""
 
     def selection(self, backend: str, use: Mapping[str, str]) -> Mapping[str, str]:
         """The method in each slot. Raises `UsageError` for a choice that cannot work."""

@@ -18,6 +18,9 @@ class Analysis:
 
 ANALYSES = {
     "kat": Analysis("check known answers", "ctlab.harness.kat.analysis", whole_kem=True),
+    "failures": Analysis(
+        "measure a KEM's decoding failure rate", "ctlab.harness.failure_rate", whole_kem=True
+    ),
     "taint": Analysis(
         "follow secrets to branches and addresses, with Valgrind", "ctlab.leakage.taint.analysis"
     ),

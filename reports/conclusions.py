@@ -60,8 +60,8 @@ def _sentences(records: list[Record]) -> list[str]:
         sentences.append(f"No verdict from {_analyses(undecided)} on {_ops(undecided)}.")
     if (clean := having("clean")) and not leaks:
         sentences.append(f"No leak found by {_analyses(clean)} in {_ops(clean)}.")
-    if known := [record for record in having("pass") if record.analysis == "kat"]:
-        sentences += [] if failures else [known[0].scope]
+    passed = {record.analysis: record.scope for record in having("pass") if not failures}
+    sentences += [scope for analysis, scope in passed.items() if analysis != "bench"]
     return sentences + _speed_sentence(benchmarks(records))
 
 

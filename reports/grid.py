@@ -15,7 +15,7 @@ MARKS = {
     "inconclusive": "?",
     "not-checked": "–",
 }
-_COLUMN_ORDER = ("kat", "check", "taint", "symbolic", "ttest", "tvla", "spa", "bench")
+_COLUMN_ORDER = ("kat", "failures", "check", "taint", "symbolic", "ttest", "tvla", "spa", "bench")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from ctlab.harness.compiler import write_generated
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.subjects.base import DRIVERS, PUBLIC_HEADERS
-from ctlab.harness.subjects.kem import api_header
+from ctlab.harness.subjects.resolve import resolve_subject
 from ctlab.harness.toolchain import BACKENDS
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Recipe
@@ -41,7 +41,8 @@ def tidy_commands(files: list[Path]) -> list[list[str | Path]]:
     for recipe, backend in recipes():
         for source in set(recipe.sources) - flags.keys():
             flags[source] = flags_of(recipe, backend)
-    folders = (write_generated({"kem_names.h": api_header()}), DRIVERS, PUBLIC_HEADERS)
+    adapter = resolve_subject(next(iter(BUILTINS))).adapter("avx2", {})
+    folders = (write_generated(adapter.generated), DRIVERS, PUBLIC_HEADERS)
     borrowed = [*flags_of(*next(recipes())), "-std=gnu11", *(f"-I{each}" for each in folders)]
     return [
         [

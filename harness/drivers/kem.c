@@ -8,20 +8,18 @@
 #include "kem_names.h"
 #include "operation.h"
 
-enum { TAPE_BYTES = 1024, CODE_BYTES = 4 };
-
 static void put_code(uint8_t *out, int32_t code) {
-    __builtin_memcpy(out, &code, CODE_BYTES);
+    __builtin_memcpy(out, &code, sizeof code);
 }
 
 void ctlab_op_keygen(uint8_t *out, const uint8_t *secret, const uint8_t *pub) {
     (void)pub;
-    ctlab_load_tape(secret, TAPE_BYTES);
+    ctlab_load_tape(secret, KEM_TAPE_BYTES);
     put_code(out + KEM_PK_BYTES + KEM_SK_BYTES, KEM_KEYGEN(out, out + KEM_PK_BYTES));
 }
 
 void ctlab_op_encaps(uint8_t *out, const uint8_t *secret, const uint8_t *pub) {
-    ctlab_load_tape(secret, TAPE_BYTES);
+    ctlab_load_tape(secret, KEM_TAPE_BYTES);
     put_code(out + KEM_CT_BYTES + KEM_SS_BYTES, KEM_ENCAPS(out, out + KEM_CT_BYTES, pub));
 }
 
@@ -29,11 +27,3 @@ void ctlab_op_decaps(uint8_t *out, const uint8_t *secret, const uint8_t *pub) {
     ctlab_load_tape(NULL, 0);
     put_code(out + KEM_SS_BYTES, KEM_DECAPS(out, pub, secret));
 }
-
-ctlab_operation *const ctlab_operations[] = {ctlab_op_keygen, ctlab_op_encaps, ctlab_op_decaps};
-
-const ctlab_sizes ctlab_operation_sizes[] = {
-    {KEM_PK_BYTES + KEM_SK_BYTES + CODE_BYTES, TAPE_BYTES, 0},
-    {KEM_CT_BYTES + KEM_SS_BYTES + CODE_BYTES, TAPE_BYTES, KEM_PK_BYTES},
-    {KEM_SS_BYTES + CODE_BYTES, KEM_SK_BYTES, KEM_CT_BYTES},
-};

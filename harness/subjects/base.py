@@ -65,7 +65,8 @@ class Operation:
         secret, pub = cases[0].secret, cases[0].pub
         for name, byte in (("zero", b"\0"), ("ones", b"\xff")):
             cases.append(Case(byte * len(secret), pub, f"all-{name} secret"))
-            cases.append(Case(secret, byte * len(pub), f"all-{name} public input"))
+            if pub:
+                cases.append(Case(secret, byte * len(pub), f"all-{name} public input"))
         return cases
 
     def input_classes(self) -> list[InputClasses]:

@@ -1,18 +1,57 @@
 """The subjects that ship with ctlab."""
 
-from ctlab.harness.subjects.base import Use
-from ctlab.harness.subjects.kem import KemSubject
-from ctlab.impls.model import Builtin, KemAnswers, Recipe
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from random import Random
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ctlab.harness.subjects.adapter_table import Entry
+from ctlab.harness.subjects.base import InputClasses, Operation, Sampler, Use, as_rows, from_pool
+from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
+from ctlab.harness.targets.device import Case
+from ctlab.impls.errors import UsageError
+from ctlab.impls.model import Builtin, KemAnswers, Kernel, Recipe
+
+if TYPE_CHECKING:
+    from ctlab.harness.build import Build
+
+_POOL_SIZE = 256
 
 
 class BuiltinKem(KemSubject):
+    """A KEM whose slots are operations too."""
+
     def __init__(self, builtin: Builtin) -> None:
         self._builtin = builtin
+        self._kernels = {kernel.name: kernel for kernel in builtin.kernels}
         self.name = builtin.name
         self.backends = builtin.backends
+        self.operations = (*KEM_OPERATIONS, *self._kernels)
+
+    @property
+    def default_operations(self) -> tuple[str, ...]:
+        return KEM_OPERATIONS
 
     def recipe(self, backend: str, use: Use) -> Recipe:
         return self._builtin.recipe(backend, use)
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        kem = self.kem_adapter([_entry(kernel) for kernel in self._kernels.values()])
+        kernels = self._builtin.kernel_recipe(backend, use)
+        sources, generated = (
+            (*kem.sources, *kernels.sources),
+            {**kem.generated, **kernels.generated},
+        )
+        return replace(kem, sources=sources, generated=generated)
+
+    def operation(self, build: Build, name: str) -> Operation:
+        if name in self._kernels:
+            return KernelOperation(build, self._kernels[name])
+        return super().operation(build, name)
 
     def public_header(self, recipe: Recipe) -> str:
         return recipe.generated["api.h"]
@@ -20,6 +59,64 @@ class BuiltinKem(KemSubject):
     def answers(self, use: Use) -> KemAnswers | None:
         return self._builtin.answers(use)
 
+    def failure_probability(self) -> float | None:
+        return self._builtin.failure_probability()
+
     def reached_slots(self, op: str, backend: str, use: Use) -> frozenset[str]:
         self._builtin.selection(backend, use)
-        return self._builtin.reached_slots(op, backend, use)
+        reached = self._builtin.reached_slots(op, backend, use)
+        for method in self._builtin.methods:
+            chosen = use.get(method.slot) == method.name and method.slot in reached
+            if chosen and method.only_alone and op != method.slot:
+                raise UsageError(
+                    f"{method.slot}={method.name} cannot serve {op}: {method.only_alone}; "
+                    f"run it alone, with --op {method.slot}"
+                )
+        return reached
+
+
+class KernelOperation(Operation):
+    """One step of a built-in subject. All its input is secret."""
+
+    def __init__(self, build: Build, kernel: Kernel) -> None:
+        super().__init__(build, kernel.name)
+        self._populations = kernel.populations
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        if not self._populations:
+            return super().typical(rng)
+        return self._pool(next(iter(self._populations)), rng)
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        special = [self._draw(label, rng) for label in self._populations]
+        return [*special, *Operation(self.build, self.name).cases(rng)]
+
+    def fixed_case(self, rng: np.random.Generator) -> Case:
+        """Zero is no input that the step meets in use, and it would make a sampler start again."""
+        return self.as_cases(self.typical(rng)(1), "fixed")[0]
+
+    def input_classes(self) -> list[InputClasses]:
+        _, *contrasted = self._populations or [""]
+        if len(contrasted) != 2:
+            return super().input_classes()
+        first, second = contrasted
+        contrast = InputClasses(
+            f"{first}-vs-{second}", (first, second), partial(self._pools, first, second)
+        )
+        return [*super().input_classes(), contrast]
+
+    def _pools(self, first: str, second: str, rng: np.random.Generator) -> tuple[Sampler, Sampler]:
+        return self._pool(first, rng), self._pool(second, rng)
+
+    def _pool(self, label: str, rng: np.random.Generator) -> Sampler:
+        return from_pool(as_rows([self._draw(label, rng) for _ in range(_POOL_SIZE)]), rng)
+
+    def _draw(self, label: str, rng: np.random.Generator) -> Case:
+        return Case(self._populations[label](Random(rng.bytes(16))), b"", label)
+
+
+def _entry(kernel: Kernel) -> Entry:
+    function = "ctlab_kernel_" + kernel.name.replace("-", "_")
+    tape = f"ctlab_load_tape(secret, {kernel.secret_bytes}); " if kernel.reads_tape else ""
+    body = f"void {function}(void *, const void *); {tape}{function}(out, secret);"
+    return Entry(kernel.name, kernel.out_bytes, kernel.secret_bytes, 0, body)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ctlab.harness.subjects.adapter_table import Entry, adapter_table
 from ctlab.harness.subjects.base import (
     DECLASSIFY,
-    DRIVERS,
     PUBLIC_HEADERS,
     USER_FLAGS,
     Subject,
@@ -25,7 +25,10 @@ class CFile(Subject):
         return Recipe(sources, (PUBLIC_HEADERS,), flags=USER_FLAGS, libraries=("-lm",))
 
     def adapter(self, backend: str, use: Use) -> Recipe:
-        return Recipe((DRIVERS / "c_file.c",))
+        entry = Entry("subject", 64, 64, 64, "subject(out, secret, pub);")
+        return Recipe(
+            (), generated={"operations.c": adapter_table("ctlab_operation subject;", [entry])}
+        )
 
     def public_header(self, recipe: Recipe) -> str:
         return (

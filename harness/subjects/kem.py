@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ctlab.harness.drbg import NistDrbg
 from ctlab.harness.process import NotCheckedError
+from ctlab.harness.subjects.adapter_table import Entry, adapter_table
 from ctlab.harness.subjects.base import (
     DRIVERS,
     InputClasses,
@@ -21,7 +22,7 @@ from ctlab.harness.subjects.base import (
     as_rows,
     from_pool,
 )
-from ctlab.harness.subjects.kem_client import Exchange, KemClient
+from ctlab.harness.subjects.kem_client import CODE_BYTES, Exchange, KemClient
 from ctlab.harness.subjects.public_bytes import secret_key_mask
 from ctlab.harness.targets.device import Case
 from ctlab.impls.model import Recipe
@@ -32,6 +33,12 @@ if TYPE_CHECKING:
 KEM_OPERATIONS = ("keygen", "encaps", "decaps")
 
 _POOL_SIZE, _SMALLEST_POOL, _POOL_SECONDS = 256, 8, 3.0
+_TAPE_BYTES = 1024
+_ENTRIES = (
+    Entry("keygen", f"KEM_PK_BYTES + KEM_SK_BYTES + {CODE_BYTES}", _TAPE_BYTES, 0),
+    Entry("encaps", f"KEM_CT_BYTES + KEM_SS_BYTES + {CODE_BYTES}", _TAPE_BYTES, "KEM_PK_BYTES"),
+    Entry("decaps", f"KEM_SS_BYTES + {CODE_BYTES}", "KEM_SK_BYTES", "KEM_CT_BYTES"),
+)
 _API_NAMES = {
     "KEM_PK_BYTES": "CRYPTO_PUBLICKEYBYTES",
     "KEM_SK_BYTES": "CRYPTO_SECRETKEYBYTES",
@@ -51,8 +58,15 @@ class KemSubject(Subject):
         return api_header()
 
     def adapter(self, backend: str, use: Use) -> Recipe:
-        sources = (DRIVERS / "kem.c", DRIVERS / "kem_random.c")
-        return Recipe(sources, generated={"kem_names.h": self.api_header()})
+        return self.kem_adapter(())
+
+    def kem_adapter(self, further: Sequence[Entry]) -> Recipe:
+        table = adapter_table('#include "kem_names.h"', [*_ENTRIES, *further])
+        generated = {"kem_names.h": self.api_header(), "operations.c": table}
+        return Recipe((DRIVERS / "kem.c", DRIVERS / "kem_random.c"), generated=generated)
+
+    def failure_probability(self) -> float | None:
+        return None
 
     def operation(self, build: Build, name: str) -> Operation:
         return {"keygen": Keygen, "encaps": Encaps, "decaps": Decaps}[name](build, name)
@@ -61,7 +75,7 @@ class KemSubject(Subject):
 def api_header(prefix: str = "", includes: tuple[str, ...] = ("api.h",)) -> str:
     lines = [f'#include "{name}"' for name in includes]
     lines += [f"#define {ours} {prefix}{theirs}" for ours, theirs in _API_NAMES.items()]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, f"#define KEM_TAPE_BYTES {_TAPE_BYTES}\n"])
 
 
 class KemOperation(Operation):

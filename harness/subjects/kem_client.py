@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.targets.device import Case, Device, RandomSource, Signature
 
-_CODE_BYTES = 4
+CODE_BYTES = 4
 
 
 class KemFailureError(NotCheckedError):
@@ -72,4 +72,4 @@ class KemClient:
 
 
 def _split_code(out: bytes) -> tuple[int, bytes]:
-    return int.from_bytes(out[-_CODE_BYTES:], "little", signed=True), out[:-_CODE_BYTES]
+    return int.from_bytes(out[-CODE_BYTES:], "little", signed=True), out[:-CODE_BYTES]

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctlab.impls.c_text import guarded_headers
+from ctlab.impls.c_text import defines, guarded_headers
 from ctlab.impls.errors import UsageError, unknown
-from ctlab.impls.model import KemAnswers, Recipe
+from ctlab.impls.model import KemAnswers, Kernel, Recipe
 from ctlab.impls.rollo import headers
 from ctlab.impls.rollo.answers import ANSWERS
+from ctlab.impls.rollo.kernels import kernels
 from ctlab.impls.rollo.methods import METHODS
 from ctlab.impls.rollo.methods.row import BACKENDS, SLOTS, RolloMethod
 from ctlab.impls.rollo.params import Params
@@ -48,18 +49,33 @@ class Rollo:
     def methods(self) -> tuple[RolloMethod, ...]:
         return tuple(method for method in METHODS if not method.obstacle(self.params))
 
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return kernels(self.params)
+
+    def kernel_recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
+        sources = self._choose(backend, use)["elimination"].sources
+        bridged = any(source.endswith("bridge_to_basis.c") for source in sources)
+        choices = {"kernel_choices": defines(METHOD_FINDS_ANNIHILATOR=int(bridged))}
+        generated = guarded_headers("the kernels", choices)
+        return Recipe((IMPLS / "common/rollo/kernels.c",), generated=generated)
+
+    def failure_probability(self) -> float:
+        return self.params.failure_probability()
+
     def selection(self, backend: str, use: Mapping[str, str]) -> Mapping[str, str]:
         return {slot: method.name for slot, method in self._choose(backend, use).items()}
 
     def reached_slots(self, op: str, backend: str, use: Mapping[str, str]) -> frozenset[str]:
-        if op not in SLOTS_CALLED_BY_OP:
-            raise unknown("operation", op, SLOTS_CALLED_BY_OP)
+        called = {**SLOTS_CALLED_BY_OP, **{each.name: (each.slot,) for each in self.kernels}}
+        if op not in called:
+            raise unknown("operation", op, called)
         chosen = self._choose(backend, use)
 
         def reach(slots: tuple[str, ...]) -> frozenset[str]:
             return frozenset(slots).union(*(reach(chosen[slot].calls) for slot in slots))
 
-        return reach(SLOTS_CALLED_BY_OP[op])
+        return reach(called[op])
 
     def recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
         chosen = self._choose(backend, use).values()
