@@ -32,7 +32,7 @@ def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     agrees = predicted is None or low <= predicted <= high
     scope = (
         f"{failures:,} of {samples:,} exchanges under fresh keys failed, {wrong:,} of them with a "
-        f"wrong secret and no error: a rate from {low:.3g} to {high:.3g} ({_CONFIDENCE:.1%} interval)."
+        f"wrong secret and no error: a rate from {low:.3g} to {high:.3g}, at {_CONFIDENCE:.1%}."
     )
     if predicted is not None:
         scope += f" The formula gives {predicted:.3g}, {'inside' if agrees else 'outside'} that."

@@ -26,6 +26,8 @@ class Tool:
 TOOLS = (
     Tool("gcc", "build-essential", "every analysis (the default compiler)"),
     Tool("ar", "binutils", "every analysis"),
+    Tool("clang-14", "clang-14", "the compilers campaign"),
+    Tool("clang-19", "clang-19", "the compilers campaign"),
     Tool("valgrind", "valgrind", "taint, and instruction counts"),
     Tool(
         "/usr/include/openssl/evp.h",

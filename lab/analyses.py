@@ -8,6 +8,7 @@ class Analysis:
     summary: str
     module: str
     """Has `analyse(build, op, settings) -> Outcome`. It is imported only when it runs."""
+    finds_leaks: bool = False
     timed: bool = False
     """It measures time, so nothing else runs beside it."""
     compares: bool = False
@@ -22,10 +23,15 @@ ANALYSES = {
         "measure a KEM's decoding failure rate", "ctlab.harness.failure_rate", whole_kem=True
     ),
     "taint": Analysis(
-        "follow secrets to branches and addresses, with Valgrind", "ctlab.leakage.taint.analysis"
+        "follow secrets to branches and addresses, with Valgrind",
+        "ctlab.leakage.taint.analysis",
+        finds_leaks=True,
     ),
     "ttest": Analysis(
-        "compare real timings of two input classes", "ctlab.leakage.ttest.analysis", timed=True
+        "compare real timings of two input classes",
+        "ctlab.leakage.ttest.analysis",
+        finds_leaks=True,
+        timed=True,
     ),
     "bench": Analysis(
         "measure ticks and instructions, with ratios to the first subject",

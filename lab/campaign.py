@@ -12,7 +12,7 @@ from ctlab.harness.toml_files import Table, read_toml
 from ctlab.harness.toolchain import BACKENDS
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.lab.analyses import ANALYSES
-from ctlab.lab.plan import Matrix, parse_use, plan
+from ctlab.lab.plan import DECLARED, Matrix, parse_use, plan
 
 SCHEMA = 1
 BUILT_IN = {
@@ -20,7 +20,7 @@ BUILT_IN = {
 }
 
 _AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops")
-_EXPECTATIONS = ("clean", "pass", "leak", "fail")
+_EXPECTATIONS = ("clean", "pass", "leak", "fail", DECLARED)
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
         ("--cc", "CC", f"a compiler ({DEFAULT_CC})"),
         ("--opt", "FLAGS", f"its flags ({DEFAULT_OPT})"),
         ("--backend", "NAME", " or ".join(BACKENDS)),
-        ("--use", "SLOT=METHOD", "swap one step of a built-in subject"),
+        ("--use", "SLOT=METHOD", "swap one step of a built-in subject; * is every method"),
     ):
         parser.add_argument(
             flag, action="append", default=[], metavar=metavar, help=f"{text}; repeatable"

@@ -18,6 +18,8 @@ from ctlab.lab.analyses import ANALYSES
 
 MAX_JOBS = 100_000
 WHOLE_KEM = "kem"
+EVERY_METHOD = "*"
+DECLARED = "declared"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ class Job:
     def label(self) -> str:
         what = self.builds[0].label if len(self.builds) == 1 else f"{len(self.builds)} builds"
         return f"{self.analysis} {self.op} of {what}"
+
+    def expectation(self, build: Build) -> str | None:
+        if self.expect != DECLARED:
+            return self.expect
+        if not ANALYSES[self.analysis].finds_leaks:
+            return None
+        chosen = (m for m in build.subject.methods if build.use.get(m.slot) == m.name)
+        return "leak" if any(method.expect == "leak" for method in chosen) else "clean"
 
     def record_id(self, build: Build) -> str:
         """Names the question asked. Budgets and seeds only change how well it is answered."""
@@ -104,7 +114,29 @@ def builds_of(matrix: Matrix) -> Iterator[Build]:
             if backend not in subject.backends:
                 offered = ", ".join(subject.backends)
                 raise UsageError(f"{subject.name} has no {backend} back end, only {offered}")
-            yield Build(subject, toolchain, dict(sorted(use.items())), matrix.settings.timeout)
+            build = Build(subject, toolchain, dict(sorted(use.items())), matrix.settings.timeout)
+            yield from _with_every_method(build, matrix.ops)
+
+
+def _with_every_method(build: Build, ops: Sequence[str]) -> list[Build]:
+    """Expands each `SLOT=*` to the methods that can work here. If none can, that is an error."""
+    slot = next((slot for slot, name in build.use.items() if name == EVERY_METHOD), None)
+    if slot is None:
+        return [build]
+    builds: list[Build] = []
+    refusal = unknown("slot", slot, dict.fromkeys(method.slot for method in build.subject.methods))
+    for method in (method for method in build.subject.methods if method.slot == slot):
+        try:
+            for each in _with_every_method(
+                replace(build, use={**build.use, slot: method.name}), ops
+            ):
+                operations_of(each, ops)
+                builds.append(each)
+        except UsageError as error:
+            refusal = error
+    if not builds:
+        raise refusal
+    return builds
 
 
 def default_backend(subject: Subject) -> str:

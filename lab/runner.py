@@ -84,7 +84,7 @@ def _record(job: Job, build: Build, outcome: Outcome, seconds: float) -> Record:
         opt=build.toolchain.opt,
         use=dict(build.use),
         id=job.record_id(build),
-        expect=job.expect,
+        expect=job.expectation(build),
         seed=job.settings.seed,
         source_digest=source_digest,
         machine=describe_machine(),

@@ -51,7 +51,12 @@ def _check_kem(build: Build, rsp: Path | None) -> Outcome:
         for label, seed in answers.rare_seeds.items() if answers else ():
             _run_seed(kem, seed, label)
     if answers is None:
-        scope = f"{_COUNTS} round trips agree. No published answers apply; give some with --rsp."
+        reason = (
+            "The chosen methods give other bytes than the published answers."
+            if build.subject.answers({})
+            else "No published answers apply; give some with --rsp."
+        )
+        scope = f"{_COUNTS} round trips agree. {reason}"
         return _passed(scope, vectors=_COUNTS)
 
     matched, metrics = "SUPERCOP's two checksums", _check_checksums(build, answers)

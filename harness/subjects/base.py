@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ctlab.harness.targets.device import Case
 from ctlab.impls.errors import UsageError
-from ctlab.impls.model import KemAnswers, Recipe
+from ctlab.impls.model import KemAnswers, Method, Recipe
 
 if TYPE_CHECKING:
     from ctlab.harness.build import Build
@@ -97,6 +97,9 @@ class Subject(ABC):
     """In the order of the adapter's table."""
     backends: tuple[str, ...] = ("portable", "avx2")
     """The default is the first that this machine can run."""
+
+    methods: tuple[Method, ...] = ()
+    """What `--use` may choose."""
 
     @property
     def default_operations(self) -> tuple[str, ...]:

@@ -30,6 +30,7 @@ class BuiltinKem(KemSubject):
         self._kernels = {kernel.name: kernel for kernel in builtin.kernels}
         self.name = builtin.name
         self.backends = builtin.backends
+        self.methods = builtin.methods
         self.operations = (*KEM_OPERATIONS, *self._kernels)
 
     @property

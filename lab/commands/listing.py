@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
 
 from ctlab.harness.records import SUCCESS
 from ctlab.harness.toml_files import read_toml
@@ -11,15 +10,21 @@ from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.campaign import BUILT_IN, SCHEMA
 from ctlab.reports.terminal import print_table
 
+_METHOD_COLUMNS = ("slot", "name", "expect", "backends", "summary")
+
 
 def main(arguments: Namespace) -> int:
-    methods = dict.fromkeys(method for each in BUILTINS.values() for method in each.methods)
+    methods = {(m.slot, m.name): m for each in BUILTINS.values() for m in each.methods}
+    slots = list(dict.fromkeys(slot for slot, _ in methods))
     sections = {
         "subjects": [
             {"name": each.name, "backends": each.backends, "summary": each.summary}
             for each in BUILTINS.values()
         ],
-        "methods": [asdict(method) for method in methods],
+        "methods": [
+            {name: getattr(method, name) for name in _METHOD_COLUMNS}
+            for method in sorted(methods.values(), key=lambda method: slots.index(method.slot))
+        ],
         "analyses": [{"name": name, "summary": each.summary} for name, each in ANALYSES.items()],
         "campaigns": [
             {"name": name, "summary": read_toml(path, SCHEMA).get("summary", str)}
@@ -30,7 +35,7 @@ def main(arguments: Namespace) -> int:
         print(json.dumps({"schema": 1, **sections}, indent=2))
         return SUCCESS
     for title, rows in sections.items():
-        columns = sorted(rows[0], key=lambda column: column == "summary")
+        columns = list(rows[0])
         cells = [[_text(row[column]) for column in columns] for row in rows]
         print_table(title.capitalize(), columns, cells)
     return SUCCESS

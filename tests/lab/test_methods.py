@@ -1,0 +1,70 @@
+"""Methods and sets as a user meets them."""
+
+import pytest
+
+from ctlab.impls.registry import BUILTINS
+from ctlab.impls.rollo.methods import METHODS
+
+
+@pytest.mark.needs("valgrind")
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.slot}={method.name}")
+def test_each_method_has_its_declared_verdict(ctlab, method):
+    subjects = ("rollo-toy/ct", "rollo-i-128-2019/ct", "rollo-i-128/ct")
+    subject = next(name for name in subjects if method in BUILTINS[name].methods)
+    choice = ["--use", f"{method.slot}={method.name}", "--backend", method.backends[-1]]
+    result = ctlab("taint", subject, "--op", method.slot, *choice, "--opt=-O2").result
+    assert result["verdict"] == method.expect, result
+
+
+@pytest.mark.parametrize(
+    ("subject", "backend", "cc", "opt"),
+    [
+        pytest.param(*row, marks=pytest.mark.needs("valgrind", row[2]))
+        for row in [
+            ("rollo-i-192/ct", "avx2", "clang-19", "-Os"),
+            ("rollo-ii-128/ct", "avx2", "clang-14", "-O1"),
+            ("rollo-i-128-2019/ct", "portable", "clang-19", "-O2"),
+        ]
+    ],
+)
+def test_a_sample_of_the_compiler_grid_is_clean(ctlab, subject, backend, cc, opt):
+    run = ctlab("taint", subject, "--backend", backend, "--cc", cc, "--opt", opt)
+    assert run.verdicts == ["clean"] * 3
+
+
+@pytest.mark.parametrize(
+    ("subject", "use", "reason"),
+    [
+        ("rollo-i-128/ct", "elimination=systematic", "no systematic form"),
+        ("rollo-i-128-2019/ct", "recovery=zassenhaus-masked", "lacks the syndrome expansion"),
+        ("rollo-i-128/ct", "nothing=*", "unknown slot"),
+    ],
+)
+def test_a_combination_that_cannot_work_is_refused(ctlab, subject, use, reason):
+    run = ctlab("kat", subject, "--use", use)
+    assert run.status == 2
+    assert reason in run.err
+
+
+def test_a_sampler_that_gives_other_bytes_says_so(ctlab):
+    result = ctlab("kat", "rollo-i-128/nonct", "--use", "sampling=rounds-2", "--opt=-O1").result
+    assert result["verdict"] == "pass"
+    assert "other bytes" in result["scope"]
+
+
+def test_the_toy_set_fails_as_often_as_the_formula_says(ctlab):
+    result = ctlab("failures", "rollo-toy/ct", "--samples", 4000, "--opt=-O2").result
+    assert result["verdict"] == "pass"
+    assert result["metrics"]["failures"] > 40
+
+
+def test_a_failure_rate_far_from_the_formula_fails(ctlab, monkeypatch):
+    monkeypatch.setattr(type(BUILTINS["rollo-toy/ct"]), "failure_probability", lambda _: 0.5)
+    assert ctlab("failures", "rollo-toy/ct", "--samples", 500, "--opt=-O2").verdicts == ["fail"]
+
+
+def test_the_list_warns_of_the_broken_sets(ctlab):
+    lines = [
+        line for line in ctlab("list", text=True).out.splitlines() if line.startswith("rollo-")
+    ]
+    assert [("-2019/" in line) for line in lines] == [("broken" in line) for line in lines]
