@@ -54,8 +54,7 @@ def _params(params: Params) -> str:
         ROLLO_D=params.d,
         ROLLO_R=params.r,
         ROLLO_EXPANDS_SYNDROME=int(params.expands_syndrome),
-        # How many vectors of a pair share one planted copy of the support's basis.
-        ROLLO_VECTORS_PER_PLANTING=1 if params.family == "I-2019" else 2,
+        ROLLO_VECTORS_PER_PLANTING=params.vectors_per_planting,
         # What decapsulation returns for a ciphertext that it refuses.
         ROLLO_REJECTED=f"({_rejected(params)})",
         GF_TAPS=listed(params.f_taps),

@@ -13,6 +13,8 @@ class Profile:
     name: str
     summary: str
     sources: tuple[str, ...]
+    comparison: str
+    """The file that checks ROLLO-II's re-encryption."""
     preferences: Mapping[str, tuple[str, ...]]
     """For each slot, the first of these methods that suits the set and back end is the default."""
 
@@ -22,26 +24,28 @@ PROFILES = (
         "ct",
         "constant time",
         ("ct/rollo/kem.c", "ct/rollo/canonical.c", "common/wipe.c"),
+        "ct/rollo/compare.c",
         {
             "field": ("pclmul", "holes"),
             "ring-mul": ("karatsuba67", "karatsuba"),
             "ring-inv": ("norm",),
             "elimination": ("planes",),
             "sampling": ("masked",),
-            "recovery": ("annihilator",),
+            "recovery": ("masked-expansion", "annihilator"),
         },
     ),
     Profile(
         "nonct",
         "a reimplementation of the submission's variable-time algorithms",
         ("nonct/rollo/kem.c", "nonct/rollo/canonical.c", *GAUSS),
+        "nonct/rollo/compare.c",
         {
             "field": ("pclmul-euclid", "comb"),
             "ring-mul": ("submission",),
             "ring-inv": ("euclid",),
             "elimination": ("submission",),
             "sampling": ("submission",),
-            "recovery": ("zassenhaus",),
+            "recovery": ("expansion", "zassenhaus"),
         },
     ),
 )

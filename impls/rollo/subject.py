@@ -39,7 +39,8 @@ class Rollo:
 
     @property
     def summary(self) -> str:
-        return f"{self.params.name.upper()}, {self.profile.summary}"
+        warning = f" ({self.params.warning})" if self.params.warning else ""
+        return f"{self.params.name.upper()}{warning}, {self.profile.summary}"
 
     @property
     def backends(self) -> tuple[str, ...]:
@@ -82,6 +83,7 @@ class Rollo:
         sources = (
             *_SHARED_SOURCES,
             f"common/{backend}/aes256.c",
+            *self._family_sources(),
             *self.profile.sources,
             *(source for method in chosen for source in method.sources),
         )
@@ -96,6 +98,11 @@ class Rollo:
     def answers(self, use: Mapping[str, str]) -> KemAnswers | None:
         chosen = (method for method in METHODS if use.get(method.slot) == method.name)
         return ANSWERS.get(self.params.name) if all(m.same_bytes for m in chosen) else None
+
+    def _family_sources(self) -> tuple[str, ...]:
+        if self.params.family == "II":
+            return ("common/rollo/rollo_ii.c", "common/sha3.c", self.profile.comparison)
+        return ("common/rollo/rollo_i.c",)
 
     def _choose(self, backend: str, use: Mapping[str, str]) -> dict[str, RolloMethod]:
         if backend not in BACKENDS:

@@ -15,12 +15,10 @@ enum {
 };
 
 static NOINLINE int decaps_or_zero(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
-    uint32_t decoded = mask_equal(ctlab_rollo_decaps(ss, ct, sk), ROLLO_R);
-    for (size_t i = 0; i < CRYPTO_BYTES; i++) {
-        ss[i] &= (uint8_t)decoded;
-    }
-    int status = (int)mask_select(decoded, KEM_OK, KEM_UNDECODABLE);
-    /* The caller is told whether decoding succeeded. */
+    uint32_t accepted = ctlab_rollo_decaps(ss, ct, sk);
+    mask_bytes(ss, CRYPTO_BYTES, accepted);
+    int status = (int)mask_select(accepted, KEM_OK, (uint32_t)KEM_REJECTED);
+    /* The caller is told whether the ciphertext was accepted. */
     ctlab_declassify(&status, sizeof status);
     return status;
 }

@@ -1,6 +1,23 @@
 """The submission's algorithms, and constant-time methods that give the same results."""
 
+from ctlab.impls.rollo import repeats
 from ctlab.impls.rollo.methods.row import BACKENDS, EUCLID, GAUSS, VECTOR, RolloMethod
+from ctlab.impls.rollo.params import Params
+
+_QUOTIENTS = ("nonct/rollo/recovery/quotients.c", *GAUSS)
+
+
+def _without_expansion(params: Params) -> str | None:
+    if params.expands_syndrome:
+        return f"does not expand the syndrome, as {params.name} requires"
+    return None
+
+
+def _with_expansion(params: Params) -> str | None:
+    if params.expands_syndrome:
+        return None
+    return f"is the decoder of the 2019 sets, and {params.name} is not one"
+
 
 METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
@@ -55,7 +72,8 @@ METHODS: tuple[RolloMethod, ...] = (
         "the submission's bytes, chosen under masks",
         "clean",
         BACKENDS,
-        ("ct/rollo/sampling/masked.c",),
+        ("ct/rollo/sampling/masked.c", "ct/rollo/sampling/masked_hidden.c"),
+        tables=repeats.tables,
     ),
     RolloMethod(
         "sampling",
@@ -63,7 +81,7 @@ METHODS: tuple[RolloMethod, ...] = (
         "branches on each candidate and indexes by secret positions",
         "leak",
         BACKENDS,
-        ("nonct/rollo/sampling/submission.c", *GAUSS),
+        ("nonct/rollo/sampling/submission.c", "common/rollo/sample_hidden_is_sample.c", *GAUSS),
     ),
     RolloMethod(
         "recovery",
@@ -71,7 +89,28 @@ METHODS: tuple[RolloMethod, ...] = (
         "Zassenhaus intersections with an early stop",
         "leak",
         BACKENDS,
-        ("nonct/rollo/recovery/zassenhaus.c", *GAUSS),
+        ("nonct/rollo/recovery/zassenhaus.c", *_QUOTIENTS),
         calls=("field", "elimination"),
+        obstacle=_without_expansion,
+    ),
+    RolloMethod(
+        "recovery",
+        "expansion",
+        "syndrome expansion, then Zassenhaus intersections with an early stop",
+        "leak",
+        BACKENDS,
+        ("nonct/rollo/recovery/expansion.c", *_QUOTIENTS),
+        calls=("field", "elimination"),
+        obstacle=_with_expansion,
+    ),
+    RolloMethod(
+        "recovery",
+        "masked-expansion",
+        "every step of the expansion and every intersection, kept or dropped under masks",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/recovery/masked_expansion.c", "ct/rollo/recovery/sliced_spaces.c"),
+        calls=("field", "elimination"),
+        obstacle=_with_expansion,
     ),
 )

@@ -1,21 +1,6 @@
-/* The submission's sampler, byte for byte, in constant time.
- *
- * It plants each basis element in a random slot of the pair, and fills the other slots in order
- * with combinations chosen by a bit stream. Here every slot gets a code, the bits of its
- * combination, picked under masks from the few places in the stream where it can be. */
+/* The masked sampler, making exactly the submission's requests. */
+#include "ct/rollo/sampling/masked.h"
 #include "common/ctlab.h"
-#include "common/mask.h"
-#include "common/rollo/sampling.h"
-#include "ct/rollo/small_basis.h"
-
-enum {
-    SLOTS = 2 * ROLLO_N,
-    PADDED_SLOTS = CEIL_DIV(SLOTS, 8) * 8,
-    PADDED_RANK = CEIL_DIV(SAMPLING_MAX_RANK, LANES) * LANES,
-    /* Codes are cut eight at a time, each from a four-byte load. */
-    STREAM_BYTES = PADDED_SLOTS / 8 * SAMPLING_MAX_RANK + 4,
-    TRIPLES = CEIL_DIV(SAMPLING_MAX_RANK, 3),
-};
 
 /* Whether an attempt is repeated is independent of the value finally accepted. */
 static bool must_repeat(uint32_t mask) {
@@ -34,134 +19,31 @@ INLINE bool draw_support(gf *support, size_t rank, expander *source) {
     return true;
 }
 
-/* The remainder comes from a multiplication, since division takes variable time. */
-INLINE uint32_t slot_named(uint32_t position, uint32_t side) {
-    uint32_t quotient = value_barrier(position * CEIL_DIV(1 << 16, ROLLO_N) >> 16);
-    return position - quotient * ROLLO_N + (ROLLO_N & value_barrier((side & 1) - 1));
-}
-
-/* planted[i] becomes the slot of basis element i. Entries from `rank` on mean nothing. */
-INLINE bool draw_slots(uint32_t planted[PADDED_RANK], size_t rank, expander *source) {
-    lanes slots[PADDED_RANK / LANES];
-    for (size_t i = 0; i < PADDED_RANK / LANES; i++) {
-        slots[i] = lanes_of(SLOTS);
-    }
-    uint32_t accepted = 0;
+INLINE bool draw_vectors(gf slots[SLOTS], const gf *support, size_t rank, expander *source) {
+    uint8_t batch[BATCH_BYTES(SAMPLING_MAX_RANK)], stream[STREAM_BYTES];
+    planting plan = nothing_planted();
     do {
-        uint8_t batch[BATCH_BYTES(SAMPLING_MAX_RANK)];
         if (!ctlab_source_read(source, batch, BATCH_BYTES(rank))) {
             return false;
         }
-        for (size_t c = 0; c < BATCH_BYTES(rank); c += 2) {
-            lanes slot = lanes_of(slot_named(batch[c], batch[c + 1])), taken = lanes_of(0);
-            UNROLL for (size_t i = 0; i < PADDED_RANK / LANES; i++) {
-                taken |= lanes_equal(slots[i], slot);
-            }
-            uint32_t accept = mask_less(batch[c], POSITION_LIMIT) & ~lanes_sum(taken);
-            UNROLL for (uint32_t i = 0; i < PADDED_RANK / LANES; i++) {
-                lanes next = lanes_equal(lanes_from(i * LANES), lanes_of(accepted));
-                slots[i] ^= (slots[i] ^ slot) & next & accept;
-            }
-            accepted -= accept;
-        }
-    } while (must_repeat(mask_less(accepted, (uint32_t)rank)));
-    memcpy(planted, slots, sizeof slots);
-    return true;
-}
-
-/* Where u's bits end, l bits into byte k, the submission carries on with the low 8 - l bits of byte
- * k + 1. Removes the eight bits so lost, trying each place that the seam can have. */
-INLINE void close_seam(uint8_t stream[STREAM_BYTES], const uint32_t *planted, size_t rank) {
-    uint32_t planted_in_u = 0, seam_index = 0, seam_byte = 0;
-    UNROLL for (size_t i = 0; i < rank; i++) {
-        planted_in_u -= mask_less(planted[i], ROLLO_N);
-    }
-    UNROLL for (uint32_t guess = 0; guess <= rank; guess++) {
-        uint32_t bits = (uint32_t)rank * (ROLLO_N - guess), k = bits / 8, l = bits % 8;
-        uint32_t right = mask_less(value_barrier(guess) ^ planted_in_u, 1);
-        seam_index |= right & k;
-        seam_byte |= right & ((stream[k] & ((1U << l) - 1)) | (uint32_t)stream[k + 1] << l);
-    }
-    size_t first = rank * (ROLLO_N - rank) / 8, last = rank * ROLLO_N / 8;
-    UNROLL for (size_t k = first; k <= last; k++) {
-        uint32_t index = value_barrier((uint32_t)k);
-        uint32_t moved = mask_select(mask_less(seam_index, index), stream[k + 1], seam_byte);
-        stream[k] = (uint8_t)mask_select(mask_less(index, seam_index), stream[k], moved);
-    }
-    memmove(stream + last + 1, stream + last + 2, STREAM_BYTES - (last + 2));
-}
-
-INLINE void cut_codes(uint32_t codes[PADDED_SLOTS], const uint8_t *stream, size_t rank) {
-    for (size_t group = 0; group < PADDED_SLOTS / 8; group++) {
-        UNROLL for (size_t i = 0; i < 8; i++) {
-            uint32_t window;
-            memcpy(&window, stream + group * rank + i * rank / 8, sizeof window);
-            codes[8 * group + i] = window >> (i * rank % 8) & ((1U << rank) - 1);
-        }
-    }
-}
-
-/* The codes of the slots from `first` on. A slot with i planted slots before it takes the code i
- * places back, so `codes` must have `rank` entries before its start. */
-INLINE lanes choose_codes(const uint32_t *codes, uint32_t first, const uint32_t *planted,
-                          size_t rank) {
-    lanes slot = lanes_from(first), back = lanes_of(0), own = lanes_of(0), code = lanes_of(0);
-    UNROLL for (size_t i = 0; i < rank; i++) {
-        back -= lanes_less(lanes_of(planted[i]), slot);
-        own += own - lanes_equal(lanes_of(planted[rank - 1 - i]), slot);
-    }
-    UNROLL for (uint32_t i = 0; i <= rank; i++) {
-        code |= *(const lanes *)(codes + first - i) & lanes_equal(back, lanes_of(i));
-    }
-    return own | (code & lanes_equal(own, lanes_of(0)));
-}
-
-/* sums[t][w][c] is word w of the combination that code c makes of basis elements 3t to 3t + 2. */
-INLINE void tabulate(uint32_t sums[TRIPLES][GF_WORDS32][8], const gf *support, size_t rank) {
-    memset(sums, 0, TRIPLES * sizeof *sums);
-    UNROLL for (size_t i = 0; i < rank; i++) {
-        for (uint32_t c = 0; c < 8; c += LANES) {
-            lanes chosen = -(lanes_from(c) >> i % 3 & 1);
-            UNROLL for (size_t w = 0; w < GF_WORDS32; w++) {
-                uint32_t word = (uint32_t)(support[i][w / 2] >> (w % 2 * 32));
-                *(lanes *)&sums[i / 3][w][c] ^= chosen & word;
-            }
-        }
-    }
-}
-
-INLINE void fill(gf pair[SLOTS], const uint32_t *codes, const uint32_t *planted, const gf *support,
-                 size_t rank) {
-    VECTOR_ALIGNED uint32_t sums[TRIPLES][GF_WORDS32][8];
-    tabulate(sums, support, rank);
-    for (uint32_t next = 0; next < SLOTS; next += LANES) {
-        uint32_t first = MIN(next, SLOTS - LANES); /* the last vector overlaps its neighbour */
-        lanes code = choose_codes(codes, first, planted, rank), words[4] = {0};
-        UNROLL for (size_t t = 0; t < CEIL_DIV(rank, 3); t++) {
-            UNROLL for (size_t w = 0; w < GF_WORDS32; w++) {
-                words[w] ^= lanes_lookup(sums[t][w], code >> 3 * t);
-            }
-        }
-        lanes_to_blocks(pair + first, words);
-    }
-}
-
-INLINE bool sample(gf *support, gf pair[SLOTS], size_t rank, expander *source) {
-    uint32_t planted[PADDED_RANK], codes[SAMPLING_MAX_RANK + PADDED_SLOTS];
-    uint8_t stream[STREAM_BYTES];
-    if (!draw_support(support, rank, source) || !draw_slots(planted, rank, source) ||
-        !ctlab_source_read(source, stream, FILL_BYTES(rank))) {
+        scan_batch(&plan, batch, rank);
+    } while (must_repeat(is_unfinished(&plan, rank)));
+    if (!ctlab_source_read(source, stream, FILL_BYTES(rank))) {
         return false;
     }
-    memset(stream + FILL_BYTES(rank), 0, STREAM_BYTES - FILL_BYTES(rank));
-    memset(codes, 0, SAMPLING_MAX_RANK * sizeof *codes);
-    close_seam(stream, planted, rank);
-    cut_codes(codes + SAMPLING_MAX_RANK, stream, rank);
-    fill(pair, codes + SAMPLING_MAX_RANK, planted, support, rank);
+    fill_slots(slots, stream, &plan, support, rank);
     return true;
 }
 
-bool ctlab_sample(gf *support, gf pair[SLOTS], size_t rank, expander *source) {
+INLINE bool sample(gf *support, gf *pair, size_t rank, expander *source) {
+    bool drawn = draw_support(support, rank, source);
+    for (size_t i = 0; drawn && i < PLANTINGS; i++) {
+        drawn = draw_vectors(pair + i * SLOTS, support, rank, source);
+    }
+    return drawn;
+}
+
+bool ctlab_sample(gf *support, gf pair[2 * ROLLO_N], size_t rank, expander *source) {
     if (rank == ROLLO_D) {
         return sample(support, pair, ROLLO_D, source);
     }

@@ -3,7 +3,7 @@
 #include "common/rollo/sampling.h"
 #include "nonct/rollo/gauss.h"
 
-enum { SLOTS = 2 * ROLLO_N };
+enum { SLOTS = PLANTING_SLOTS };
 
 static bool draw_support(gf *support, size_t rank, expander *source) {
     gf copy[SAMPLING_MAX_RANK];
@@ -16,25 +16,26 @@ static bool draw_support(gf *support, size_t rank, expander *source) {
     return true;
 }
 
-static bool plant(gf pair[SLOTS], bool planted[SLOTS], const gf *support, size_t rank,
+static bool plant(gf slots[SLOTS], bool planted[SLOTS], const gf *support, size_t rank,
                   expander *source) {
     uint8_t batch[BATCH_BYTES(SAMPLING_MAX_RANK)];
     for (size_t accepted = 0; accepted < rank;) {
         if (!ctlab_source_read(source, batch, BATCH_BYTES(rank))) {
             return false;
         }
-        for (size_t c = 0; c < BATCH_BYTES(rank) && accepted < rank; c += 2) {
-            size_t slot = batch[c] % ROLLO_N + (batch[c + 1] % 2 ? 0 : ROLLO_N);
+        for (size_t c = 0; c < BATCH_BYTES(rank) && accepted < rank; c += CANDIDATE_BYTES) {
+            size_t slot =
+                batch[c] % ROLLO_N + (PLANTING_HAS_SEAM && batch[c + 1] % 2 == 0 ? ROLLO_N : 0);
             if (batch[c] < POSITION_LIMIT && !planted[slot]) {
                 planted[slot] = true;
-                pair[slot] = support[accepted++];
+                slots[slot] = support[accepted++];
             }
         }
     }
     return true;
 }
 
-static void fill(gf pair[SLOTS], const bool planted[SLOTS], const gf *support, size_t rank,
+static void fill(gf slots[SLOTS], const bool planted[SLOTS], const gf *support, size_t rank,
                  const uint8_t *stream) {
     unsigned shift = 0, used = 0; /* the next bit of *stream, and how far the byte is spent */
     for (size_t slot = 0; slot < SLOTS; slot++) {
@@ -46,10 +47,10 @@ static void fill(gf pair[SLOTS], const bool planted[SLOTS], const gf *support, s
         if (planted[slot]) {
             continue;
         }
-        pair[slot] = GF_ZERO;
+        slots[slot] = GF_ZERO;
         for (size_t i = 0; i < rank; i++) {
             if (*stream >> shift++ & 1) {
-                pair[slot] ^= support[i];
+                slots[slot] ^= support[i];
             }
             if (++used == 8) {
                 stream++;
@@ -59,13 +60,18 @@ static void fill(gf pair[SLOTS], const bool planted[SLOTS], const gf *support, s
     }
 }
 
-bool ctlab_sample(gf *support, gf pair[SLOTS], size_t rank, expander *source) {
-    bool planted[SLOTS] = {false};
-    uint8_t stream[FILL_BYTES(SAMPLING_MAX_RANK)];
-    if (!draw_support(support, rank, source) || !plant(pair, planted, support, rank, source) ||
-        !ctlab_source_read(source, stream, FILL_BYTES(rank))) {
+bool ctlab_sample(gf *support, gf pair[2 * ROLLO_N], size_t rank, expander *source) {
+    if (!draw_support(support, rank, source)) {
         return false;
     }
-    fill(pair, planted, support, rank, stream);
+    for (size_t i = 0; i < PLANTINGS; i++) {
+        bool planted[SLOTS] = {false};
+        uint8_t stream[FILL_BYTES(SAMPLING_MAX_RANK)];
+        if (!plant(pair + i * SLOTS, planted, support, rank, source) ||
+            !ctlab_source_read(source, stream, FILL_BYTES(rank))) {
+            return false;
+        }
+        fill(pair + i * SLOTS, planted, support, rank, stream);
+    }
     return true;
 }
