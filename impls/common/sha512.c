@@ -1,4 +1,5 @@
 #include "common/sha512.h"
+#include "common/block.h"
 #include "common/compiler.h"
 #include <string.h>
 
@@ -46,25 +47,39 @@ INLINE void apply_round(uint64_t v[8], size_t i, uint64_t input) {
         h + (b ^ ((a ^ b) & (b ^ c))) + (rotate(a, 28) ^ rotate(a, 34) ^ rotate(a, 39));
 }
 
-/* Replaces word i of the last sixteen of the message schedule by its successor. */
-INLINE void extend_schedule(uint64_t w[16], size_t i) {
-    uint64_t early = w[(i + 1) % 16], late = w[(i + 14) % 16];
-    w[i] += w[(i + 9) % 16] + (rotate(early, 1) ^ rotate(early, 8) ^ early >> 7) +
-            (rotate(late, 19) ^ rotate(late, 61) ^ late >> 6);
+INLINE block rotate_both(block x, unsigned bits) {
+    return x >> bits ^ x << (64 - bits);
 }
 
-static void compress(uint64_t state[8], const uint8_t block[BLOCK_BYTES]) {
-    uint64_t w[16], v[8];
-    memcpy(w, block, sizeof w);
+/* Replaces pair i of the last sixteen words of the message schedule by its successor. Working in
+ * pairs moves the schedule to the vector units, which the rounds leave idle. */
+INLINE void extend_schedule(block w[8], size_t i) {
+    block early = __builtin_shufflevector(w[i], w[(i + 1) % 8], 1, 2), late = w[(i + 7) % 8];
+    w[i] += __builtin_shufflevector(w[(i + 4) % 8], w[(i + 5) % 8], 1, 2) +
+            (rotate_both(early, 1) ^ rotate_both(early, 8) ^ early >> 7) +
+            (rotate_both(late, 19) ^ rotate_both(late, 61) ^ late >> 6);
+}
+
+static void compress(uint64_t state[8], const uint8_t bytes[BLOCK_BYTES]) {
+    uint64_t inputs[16], v[8];
+    block w[8];
+    memcpy(inputs, bytes, sizeof inputs);
     memcpy(v, state, sizeof v);
-    UNROLL for (size_t i = 0; i < 16; i++) {
-        w[i] = __builtin_bswap64(w[i]);
-        apply_round(v, i, w[i] + round_constants[i]);
+    UNROLL for (size_t i = 0; i < 8; i++) {
+        w[i] = (block){__builtin_bswap64(inputs[2 * i]), __builtin_bswap64(inputs[2 * i + 1])};
     }
-    for (size_t first = 16; first < ROUNDS; first += 16) {
-        UNROLL for (size_t i = 0; i < 16; i++) {
-            extend_schedule(w, i);
-            apply_round(v, i, w[i] + round_constants[first + i]);
+    for (size_t first = 0; first < ROUNDS; first += 16) {
+        UNROLL for (size_t i = 0; i < 8; i++) {
+            block sum;
+            memcpy(&sum, round_constants + first + 2 * i, sizeof sum);
+            sum += w[i];
+            memcpy(inputs + 2 * i, &sum, sizeof sum);
+            __asm__("" : "+m"(inputs)); /* a load is cheaper than extracting a word */
+            if (first + 16 < ROUNDS) {
+                extend_schedule(w, i);
+            }
+            apply_round(v, 2 * i, inputs[2 * i]);
+            apply_round(v, 2 * i + 1, inputs[2 * i + 1]);
         }
     }
     UNROLL for (size_t i = 0; i < 8; i++) {

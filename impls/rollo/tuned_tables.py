@@ -1,10 +1,11 @@
 """The public plans and tables of the tuned ring arithmetic."""
 
-from ctlab.impls.c_text import braced, defines
+from ctlab.impls.c_text import braced, defines, listed
 from ctlab.impls.rollo.params import Params
 from ctlab.impls.rollo.polynomials import frobenius_rows
 
-LONGEST_INLINED_PRODUCT = 6
+LONGEST_INLINED_PRODUCT = 8
+SHORTEST_TOOM_PRODUCT = 60
 FROBENIUS_GROUP_BITS = 6
 FROBENIUS_FIRST_TABULATED = 14
 """Lower powers of the Frobenius map are cheaper by repetition than by matrix."""
@@ -16,15 +17,24 @@ def generate(params: Params) -> dict[str, str]:
 
 
 def _karatsuba_plan(n: int) -> str:
-    """Each length that halving n reaches, with its halves, shortest first."""
-    lengths = {
-        (n + extra) >> depth for depth in range(n.bit_length()) for extra in (0, 2**depth - 1)
-    }
-    steps = (
-        f"{'SHORT' if k <= LONGEST_INLINED_PRODUCT else 'LONG'}({k}, {k - k // 2}, {k // 2})"
-        for k in sorted(lengths - {1})
-    )
-    return f"#define KARATSUBA_PLAN(SHORT, LONG) {' '.join(steps)}\n"
+    """A step for each length that splitting n or its quarter reaches, shortest first."""
+    lengths = {n, (n + 3) // 4}
+    steps = []
+    while (length := max(lengths)) > 1:
+        kind, parts = _split(length)
+        steps.append(f"{kind}({listed((length, *parts))})")
+        lengths = lengths - {length} | set(parts)
+    return f"#define KARATSUBA_PLAN(SHORT, LONG, TOOM) {' '.join(reversed(steps))}\n"
+
+
+def _split(length: int) -> tuple[str, tuple[int, ...]]:
+    """The kind of step for a product, and the lengths of the products that it needs."""
+    if length >= SHORTEST_TOOM_PRODUCT:
+        part = -(-length // 3)
+        top = length - 2 * part
+        return "TOOM", (part, top, max(part + 1, top + 2), part + 2)
+    kind = "SHORT" if length <= LONGEST_INLINED_PRODUCT else "LONG"
+    return kind, (length - length // 2, length // 2)
 
 
 def _frobenius(params: Params) -> str:

@@ -23,6 +23,14 @@ INLINE lanes lanes_from(uint32_t first) {
     return (lanes){0, 1, 2, 3, 4, 5, 6, 7} + first;
 }
 
+INLINE lanes lanes_starting_with(const block *first) {
+    return (lanes)_mm256_zextsi128_si256((__m128i)*first);
+}
+
+INLINE lanes lanes_ending_with(const block *last) {
+    return (lanes)_mm256_set_m128i((__m128i)*last, _mm_setzero_si128());
+}
+
 INLINE lanes lanes_equal(lanes a, lanes b) {
     return lanes_barrier(_mm256_cmpeq_epi32((__m256i)a, (__m256i)b));
 }

@@ -22,6 +22,16 @@ INLINE lanes lanes_from(uint32_t first) {
     return first;
 }
 
+/* As much of the start of a block as fits, then zeros. */
+INLINE lanes lanes_starting_with(const block *first) {
+    return (uint32_t)(*first)[0];
+}
+
+/* Zeros, then as much of the end of a block as fits. */
+INLINE lanes lanes_ending_with(const block *last) {
+    return (uint32_t)((*last)[1] >> 32);
+}
+
 /* A mask in each lane. */
 INLINE lanes lanes_equal(lanes a, lanes b) {
     return mask_equal(a, b);

@@ -59,22 +59,34 @@ INLINE gf gf_truncate(block a) {
     return a & ~block_shift_left(~GF_ZERO, ROLLO_M);
 }
 
-/* a (f - z^m), which must fit in 128 bits. */
-INLINE block gf_times_tail(block a) {
+/* a (f - z^m) for a below z^bits. It must fit in 128 bits. */
+INLINE block block_times_tail(block a, unsigned bits) {
     static const unsigned taps[] = {GF_TAPS};
     block within = a, carried = GF_ZERO;
     UNROLL for (size_t i = 0; i < sizeof taps / sizeof *taps; i++) {
         within ^= a << taps[i];
-        carried ^= a >> (64 - taps[i]);
+        carried ^= bits + taps[i] > 64 ? a >> (64 - taps[i]) : GF_ZERO;
     }
     return within ^ block_up(carried);
 }
 
+INLINE block gf_times_tail(block a) {
+    return block_times_tail(a, 128);
+}
+
 /* The middle exponents of f are at most m/2, so two folds reach degree below m. */
 INLINE gf gf_reduce(gf_wide a) {
-    block excess = block_shift_right(a.low, ROLLO_M) | block_shift_left(a.high, 128 - ROLLO_M);
+    static const unsigned taps[] = {GF_TAPS};
+    unsigned highest_tap = 0;
+    UNROLL for (size_t i = 0; i < sizeof taps / sizeof *taps; i++) {
+        highest_tap = MAX(highest_tap, taps[i]);
+    }
+    block middle = __builtin_shufflevector(a.low, a.high, 1, 2);
+    block excess = ROLLO_M > 64 ? middle >> ROLLO_M % 64 | a.high << (64 - ROLLO_M % 64)
+                                : a.low >> ROLLO_M % 64 | middle << (64 - ROLLO_M % 64);
     block folded = gf_times_tail(excess);
-    return gf_truncate(a.low ^ folded ^ gf_times_tail(block_shift_right(folded, ROLLO_M)));
+    block again = block_times_tail(block_shift_right(folded, ROLLO_M), highest_tap);
+    return gf_truncate(a.low ^ folded ^ again);
 }
 
 INLINE gf_wide gf_wide_add(gf_wide a, gf_wide b) {

@@ -27,10 +27,24 @@ INLINE void ring_fold(void *coefficients, size_t width) {
     UNROLL for (size_t i = 0; i < TAPS; i++) {
         add_bytes(high, high, high + (ROLLO_N - taps[i]) * width, (taps[i] - 1) * width);
     }
-    add_bytes(low, low, high, (ROLLO_N - 1) * width);
+    /* One pass does the whole vectors that every tap reaches, and a pass per tap their two sides.
+     */
+    size_t start = 0;
     UNROLL for (size_t i = 0; i < TAPS; i++) {
-        char *shifted = low + taps[i] * width;
-        add_bytes(shifted, shifted, high, (ROLLO_N - taps[i]) * width);
+        start = MAX(start, CEIL_DIV(taps[i] * width, sizeof(lanes)) * sizeof(lanes));
+    }
+    size_t end = MAX(start, (ROLLO_N - 1) * width / sizeof(lanes) * sizeof(lanes));
+    UNROLL for (size_t i = 0; i <= TAPS; i++) {
+        size_t shift = i < TAPS ? taps[i] * width : 0, size = (ROLLO_N - (i == TAPS)) * width;
+        add_bytes(low + shift, low + shift, high, MIN(start, size) - shift);
+        add_bytes(low + end, low + end, high + end - shift, size - MIN(end, size));
+    }
+    UNROLL for (size_t at = start; at < end; at += sizeof(lanes)) {
+        lanes sum = *(lanes *)(high + at);
+        UNROLL for (size_t i = 0; i < TAPS; i++) {
+            sum ^= *(lanes *)(high + at - taps[i] * width);
+        }
+        *(lanes *)(low + at) ^= sum;
     }
 }
 

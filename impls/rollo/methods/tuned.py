@@ -25,7 +25,7 @@ METHODS: tuple[RolloMethod, ...] = (
         "Karatsuba with two carry-less multiplications per 67-bit product",
         "clean",
         ("avx2",),
-        ("ct/rollo/ring_mul/karatsuba67.c",),
+        ("ct/rollo/ring_mul/karatsuba67.c", "ct/rollo/ring_mul/karatsuba67_residues.c"),
         obstacle=lambda p: None if p.m == 67 else f"needs m = 67, and {p.name} has m = {p.m}",
     ),
     RolloMethod(

@@ -13,9 +13,12 @@ enum {
     PLANE_WORDS = CEIL_DIV(ELIMINATION_MAX_ROWS, 32),
     WORDS = PLANE_WORDS + GF_WORDS32,
     LINES = CEIL_DIV(ROLLO_M, LANES) * LANES,
+    /* Spare lines come first, so that the vector which they waste is soon left behind. */
+    SPARE = LINES - ROLLO_M,
 };
 
-/* Word w of line k is words[w][k], so that a vector holds the same word of several lines. */
+/* Word w of line k is words[w][SPARE + k], so that a vector holds the same word of several lines.
+ */
 typedef struct {
     VECTOR_ALIGNED uint32_t words[WORDS][LINES];
 } matrix;
@@ -26,7 +29,7 @@ INLINE lanes *lines_at(matrix *a, size_t word, size_t line) {
 
 /* The top coefficient of z^k * row is bit m - 1 - k of the row, plus the higher bits that the
  * reduction modulo f brings there. */
-static void load_planes(uint32_t planes[LINES], const gf rows[32]) {
+static void load_planes(uint32_t planes[ROLLO_M], const gf rows[32]) {
     static const size_t offsets[] = {GF_OFFSETS_WITH_TOP_TERM};
     bit_planes(planes, ROLLO_M, rows);
     for (size_t k = ROLLO_M; k-- > offsets[1];) {
@@ -44,18 +47,18 @@ static void load(matrix *a, const gf *rows, size_t count) {
     }
     size_t first = 0;
     for (; first + 32 <= count; first += 32) {
-        load_planes(a->words[first / 32], rows + first);
+        load_planes(a->words[first / 32] + SPARE, rows + first);
     }
     if (first < count) {
         gf padded[32];
         UNROLL for (size_t i = 0; i < 32; i++) {
             padded[i] = first + i < count ? rows[first + i] : GF_ZERO;
         }
-        load_planes(a->words[first / 32], padded);
+        load_planes(a->words[first / 32] + SPARE, padded);
     }
     for (size_t w = 0; w < GF_WORDS32; w++) {
         UNROLL for (size_t k = 32 * w; k < MIN(32 * w + 32, ROLLO_M); k++) {
-            a->words[PLANE_WORDS + w][k] = 1U << k % 32;
+            a->words[PLANE_WORDS + w][SPARE + k] = 1U << k % 32;
         }
     }
 }
@@ -64,13 +67,13 @@ static void load(matrix *a, const gf *rows, size_t count) {
 INLINE void take_turn(matrix *a, size_t k, size_t words) {
     lanes line[WORDS], pivot[PLANE_WORDS], none_yet = ~lanes_of(0);
     UNROLL for (size_t w = 0; w < words; w++) {
-        line[w] = lanes_of(a->words[w][k]);
+        line[w] = lanes_of(a->words[w][SPARE + k]);
     }
     UNROLL for (size_t w = 0; w < PLANE_WORDS; w++) {
         pivot[w] = line[w] & -line[w] & none_yet;
         none_yet &= lanes_equal(line[w], lanes_of(0));
     }
-    for (size_t j = k - k % LANES; j < LINES; j += LANES) {
+    for (size_t j = (SPARE + k) / LANES * LANES; j < LINES; j += LANES) {
         lanes hit = lanes_of(0);
         UNROLL for (size_t w = 0; w < PLANE_WORDS; w++) {
             hit |= *lines_at(a, w, j) & pivot[w];
@@ -85,19 +88,19 @@ INLINE void take_turn(matrix *a, size_t k, size_t words) {
 /* Every line but the survivors has cancelled itself, so the i-th survivor is the sum of the lines
  * that have i survivors before them. */
 static uint32_t gather(gf *basis, size_t capacity, matrix *a) {
-    VECTOR_ALIGNED uint32_t earlier[LINES];
+    VECTOR_ALIGNED uint32_t earlier[LINES] = {0};
     uint32_t survivors = 0;
     for (size_t w = 0; w < GF_WORDS32; w++) {
-        UNROLL for (size_t k = 32 * w; k < MIN(32 * w + 32, LINES); k++) {
-            earlier[k] = survivors;
-            survivors += a->words[PLANE_WORDS + w][k] >> k % 32;
+        UNROLL for (size_t k = 32 * w; k < MIN(32 * w + 32, ROLLO_M); k++) {
+            earlier[SPARE + k] = survivors;
+            survivors += a->words[PLANE_WORDS + w][SPARE + k] >> k % 32;
         }
     }
     for (uint32_t i = 0; i < capacity; i++) {
         lanes tag[4] = {0};
         UNROLL for (size_t k = 0; k < LINES; k += LANES) {
             lanes wanted = lanes_equal(*(lanes *)&earlier[k], lanes_of(i));
-            UNROLL for (size_t w = 0; w <= k / 32; w++) {
+            UNROLL for (size_t w = 0; w <= (k + LANES - 1 - SPARE) / 32; w++) {
                 tag[w] ^= *lines_at(a, PLANE_WORDS + w, k) & wanted;
             }
         }

@@ -1,12 +1,14 @@
-/* Karatsuba multiplication in X with uneven halves, as one function per length that occurs.
+/* Karatsuba multiplication in X with uneven halves, as one function per length that occurs. The
+ * longest are cut in three instead, by toom.h.
  *
  * The including file defines the type `term`, a struct of blocks or one block, in which addition is
  * XOR; term_add; and term_product, which must be bilinear. It gets KARATSUBA(length)(out, a, b),
- * which writes 2 length - 1 terms, for n and each of its repeated halves. */
+ * which writes 2 length - 1 terms, for each length in the generated plan. */
 #ifndef CTLAB_KARATSUBA_H
 #define CTLAB_KARATSUBA_H
 
 #include "common/rollo/ring.h"
+#include "ct/rollo/ring_mul/toom.h"
 #include "karatsuba_plan.h"
 
 /* Shorter runs stay in registers or were stored just now, and a load across two fresh stores
@@ -47,6 +49,10 @@ INLINE void recombine(term *out, const term *middle, size_t low, size_t high) {
 
 #define KARATSUBA_NAME(length) karatsuba_##length
 #define KARATSUBA(length) KARATSUBA_NAME(length)
+#define KARATSUBA_SIGNATURE(linkage, length)                                                       \
+    linkage void KARATSUBA(length)(term *restrict out, const gf *restrict a, const gf *restrict b)
+/* An including file need not use every length. */
+#define KARATSUBA_CALLED static NOINLINE __attribute__((unused))
 
 INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
     out[0] = term_product(a[0], b[0]);
@@ -55,8 +61,7 @@ INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
 /* With an odd length the top products of L and of the middle are the same one. The compiler sees
  * that in the short functions, which it inlines: 3 terms cost 6 products and 5 cost 14. */
 #define KARATSUBA_STEP(linkage, length, low, high)                                                 \
-    linkage void KARATSUBA(length)(term *restrict out, const gf *restrict a,                       \
-                                   const gf *restrict b) {                                         \
+    KARATSUBA_SIGNATURE(linkage, length) {                                                         \
         VECTOR_ALIGNED gf a_sum[low], b_sum[low];                                                  \
         VECTOR_ALIGNED term middle[2 * (low) - 1];                                                 \
         KARATSUBA(low)(out, a, b);                                                                 \
@@ -67,8 +72,8 @@ INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
         recombine(out, middle, low, high);                                                         \
     }
 #define KARATSUBA_SHORT(length, low, high) KARATSUBA_STEP(INLINE, length, low, high)
-#define KARATSUBA_LONG(length, low, high) KARATSUBA_STEP(static NOINLINE, length, low, high)
+#define KARATSUBA_LONG(length, low, high) KARATSUBA_STEP(KARATSUBA_CALLED, length, low, high)
 
-KARATSUBA_PLAN(KARATSUBA_SHORT, KARATSUBA_LONG)
+KARATSUBA_PLAN(KARATSUBA_SHORT, KARATSUBA_LONG, TOOM_STEP)
 
 #endif

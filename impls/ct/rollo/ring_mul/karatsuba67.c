@@ -5,6 +5,7 @@
  * 128 bits wide. The six bits between the ends follow from the same ring product modulo z^8 + 1,
  * whose coefficients are small enough to go four to a word. */
 #include "common/rollo/ring_mul.h"
+#include "ct/rollo/ring_mul/karatsuba67_residues.h"
 #include <immintrin.h>
 
 _Static_assert(ROLLO_M == 67, "the split into overlapping words needs m = 67");
@@ -66,8 +67,7 @@ INLINE quad sum_bytes(quad x) {
     return x ^ x >> 8;
 }
 
-/* Splits up to four elements into words, and returns their residues, 16 bits apart. Both words of
- * the result are the same, which makes term_product an ordinary 64 by 64-bit product. */
+/* Splits up to four elements into words, and returns their residues, 16 bits apart. */
 INLINE block split_quad(block words[4], const gf *a, ptrdiff_t count) {
     const __m256i spread =
         _mm256_setr_epi8(0, -1, -1, -1, 8, -1, -1, -1, 0, -1, -1, -1, 8, -1, -1, -1, -1, -1, 0, -1,
@@ -85,13 +85,12 @@ static void split(block words[PADDED], block residues[QUADS], const gf a[ROLLO_N
     residues[QUADS - 1] = split_quad(words + PADDED - 4, a + PADDED - 4, ROLLO_N - (PADDED - 4));
 }
 
-/* x (f - z^67): the low word, and the bits that leave it. */
-INLINE quad_pair times_tail(quad x) {
+/* x (f - z^67) / z^down, cut to a word. */
+INLINE quad times_tail(quad x, unsigned down) {
     static const unsigned taps[] = {GF_TAPS};
-    quad_pair result = {x, {0}};
+    quad result = x >> down;
     UNROLL for (size_t i = 0; i < sizeof taps / sizeof *taps; i++) {
-        result.low ^= x << taps[i];
-        result.high ^= x >> (64 - taps[i]);
+        result ^= taps[i] > down ? x << (taps[i] - down) : x >> (down - taps[i]);
     }
     return result;
 }
@@ -103,19 +102,21 @@ INLINE void join_quad(gf *out, const term ends[4], const uint32_t residues[4], s
     quad known = in.low ^ in.high << 6 ^ in.high >> 58;
     quad gap = sum_bytes(known ^ (quad)_mm256_cvtepu32_epi64(in_order)) & 0x3F;
 
-    quad_pair folded = times_tail(gap >> 3 | in.high << 3);
-    quad high = folded.high ^ times_tail(in.high >> 61).low;
-    quad low = in.low ^ folded.low ^ times_tail(high >> 3).low;
+    /* The high word starts at z^70, so z^64 of its fold comes from its bit 61. Both folds of the
+     * low word are done at once. */
+    quad high = times_tail(in.high, 61);
+    quad low = in.low ^ times_tail((gap ^ high) >> 3 ^ in.high << 3, 0);
     store_quad(out, low, (high ^ gap) & 7, count);
 }
 
 /* Each term holds seven residues, of which the last three overlap the next term. */
 static void unpack_residues(uint32_t residues[2 * PADDED], const term packed[2 * QUADS - 1]) {
-    block carried = GF_ZERO;
-    UNROLL for (size_t i = 0; i < 2 * QUADS; i++) {
-        block next = i < 2 * QUADS - 1 ? packed[i] : GF_ZERO;
-        _mm_storeu_si128((__m128i *)residues + i, _mm_cvtepu16_epi32((__m128i)(next ^ carried)));
-        carried = block_down(next);
+    const polynomial terms = {packed, 2 * QUADS - 1, sizeof *packed};
+    const __m256i zero = _mm256_setzero_si256();
+    EACH_VECTOR for (size_t i = 0; i < QUADS; i++) {
+        ((lanes *)residues)[i] =
+            (lanes)(_mm256_unpacklo_epi16((__m256i)shifted(terms, 0, i), zero) ^
+                    _mm256_unpackhi_epi16((__m256i)shifted(terms, 1, i), zero));
     }
 }
 
@@ -126,10 +127,10 @@ void ctlab_ring_mul(gf out[ROLLO_N], const gf a[ROLLO_N], const gf b[ROLLO_N]) {
     split(a_words, a_residues, a);
     split(b_words, b_residues, b);
 
-    KARATSUBA(RING_QUARTER)(ends, a_residues, b_residues);
+    ctlab_residue_product(ends, a_residues, b_residues);
     unpack_residues(residues, ends);
-    KARATSUBA(ROLLO_N)(ends, a_words, b_words);
     ring_fold(residues, sizeof *residues);
+    KARATSUBA(ROLLO_N)(ends, a_words, b_words);
     ring_fold(ends, sizeof *ends);
 
     size_t i = 0;
