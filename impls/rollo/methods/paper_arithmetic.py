@@ -1,5 +1,109 @@
 """The papers' algorithms for the field and the ring."""
 
-from ctlab.impls.rollo.methods.row import RolloMethod
+from ctlab.impls.rollo import paper_tables
+from ctlab.impls.rollo.methods.row import BACKENDS, EUCLID, RolloMethod
 
-METHODS: tuple[RolloMethod, ...] = ()
+_SCHOOLBOOK = "ct/rollo/field/schoolbook.c"
+_INTERLEAVE = "ct/rollo/field/square_interleave.c"
+_SQUARING_CHAIN = "ct/rollo/field/invert_squarings.c"
+
+METHODS: tuple[RolloMethod, ...] = (
+    RolloMethod(
+        "field",
+        "schoolbook",
+        "schoolbook products; chain of interleaved squarings (Aguilar-Melchor et al., Alg. 15-17)",
+        "clean",
+        BACKENDS,
+        (_SCHOOLBOOK, _INTERLEAVE, _SQUARING_CHAIN),
+    ),
+    RolloMethod(
+        "field",
+        "karatsuba",
+        "Karatsuba products; chain of interleaved squarings (Aguilar-Melchor et al., Alg. 14, 17)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/field/karatsuba.c", _INTERLEAVE, _SQUARING_CHAIN),
+    ),
+    RolloMethod(
+        "field",
+        "schoolbook-shuffle",
+        "schoolbook products; chain of byte-shuffle squarings (Aguilar-Melchor et al., Alg. 15)",
+        "clean",
+        ("avx2",),
+        (_SCHOOLBOOK, "ct/rollo/field/square_shuffle.c", _SQUARING_CHAIN),
+    ),
+    RolloMethod(
+        "field",
+        "schoolbook-euclid",
+        "schoolbook products (Aguilar-Melchor et al., Alg. 15); inversion by Euclid",
+        "leak",
+        BACKENDS,
+        (_SCHOOLBOOK, *EUCLID),
+    ),
+    RolloMethod(
+        "ring-mul",
+        "lazy-matrix",
+        "vector times ideal matrix with lazy reduction (Aguilar-Melchor et al., Alg. 10)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_mul/lazy_matrix.c",),
+        calls=("field",),
+    ),
+    RolloMethod(
+        "ring-mul",
+        "fused-schoolbook",
+        "schoolbook that reduces each term at once, in little memory (Lablanche et al., Alg. 6)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_mul/fused_schoolbook.c",),
+        calls=("field",),
+    ),
+    RolloMethod(
+        "ring-mul",
+        "padded-karatsuba",
+        "Karatsuba on padded operands, schoolbook at odd lengths (Lablanche et al., Alg. 7)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_mul/padded_karatsuba.c",),
+        calls=("field",),
+        tables=paper_tables.karatsuba_padding,
+    ),
+    RolloMethod(
+        "ring-inv",
+        "itoh-tsujii",
+        "Itoh-Tsujii in n - 1 products, computing its matrices (Aguilar-Melchor et al., Alg. 12)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_inv/itoh_tsujii.c",),
+        calls=("field", "ring-mul"),
+        tables=paper_tables.conjugation,
+    ),
+    RolloMethod(
+        "ring-inv",
+        "itoh-tsujii-matrices",
+        "Itoh-Tsujii in n - 1 products, with stored matrices (Aguilar-Melchor et al., Alg. 12)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_inv/itoh_tsujii_matrices.c",),
+        calls=("field", "ring-mul"),
+        tables=paper_tables.conjugation_powers,
+    ),
+    RolloMethod(
+        "ring-inv",
+        "divsteps",
+        "2n - 1 division steps in place (Bernstein and Yang)",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_inv/divsteps.c",),
+        calls=("field",),
+    ),
+    RolloMethod(
+        "ring-inv",
+        "euclid-compact",
+        "extended Euclid whose remainders and cofactors share memory (Mortajine et al., Alg. 3)",
+        "leak",
+        BACKENDS,
+        ("nonct/rollo/ring_inv/euclid_compact.c",),
+        calls=("field",),
+    ),
+)
