@@ -11,7 +11,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "field",
         "schoolbook",
-        "schoolbook products; chain of interleaved squarings (Aguilar-Melchor et al., Alg. 15-17)",
+        "schoolbook products; chain of interleaved squarings (ct-rollo Alg. 15-17)",
         "clean",
         BACKENDS,
         (_SCHOOLBOOK, _INTERLEAVE, _SQUARING_CHAIN),
@@ -19,7 +19,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "field",
         "karatsuba",
-        "Karatsuba products; chain of interleaved squarings (Aguilar-Melchor et al., Alg. 14, 17)",
+        "Karatsuba products; chain of interleaved squarings (ct-rollo Alg. 14, 17)",
         "clean",
         BACKENDS,
         ("ct/rollo/field/karatsuba.c", _INTERLEAVE, _SQUARING_CHAIN),
@@ -27,7 +27,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "field",
         "schoolbook-shuffle",
-        "schoolbook products; chain of byte-shuffle squarings (Aguilar-Melchor et al., Alg. 15)",
+        "schoolbook products; chain of byte-shuffle squarings (ct-rollo Alg. 15)",
         "clean",
         ("avx2",),
         (_SCHOOLBOOK, "ct/rollo/field/square_shuffle.c", _SQUARING_CHAIN),
@@ -35,7 +35,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "field",
         "schoolbook-euclid",
-        "schoolbook products (Aguilar-Melchor et al., Alg. 15); inversion by Euclid",
+        "schoolbook products (ct-rollo Alg. 15); inversion by Euclid",
         "leak",
         BACKENDS,
         (_SCHOOLBOOK, *EUCLID),
@@ -43,7 +43,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-mul",
         "lazy-matrix",
-        "vector times ideal matrix with lazy reduction (Aguilar-Melchor et al., Alg. 10)",
+        "vector times ideal matrix with lazy reduction (ct-rollo Alg. 10)",
         "clean",
         BACKENDS,
         ("ct/rollo/ring_mul/lazy_matrix.c",),
@@ -52,7 +52,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-mul",
         "fused-schoolbook",
-        "schoolbook that reduces each term at once, in little memory (Lablanche et al., Alg. 6)",
+        "schoolbook that reduces each term at once, in little memory (rollo-mcu Alg. 6)",
         "clean",
         BACKENDS,
         ("ct/rollo/ring_mul/fused_schoolbook.c",),
@@ -61,7 +61,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-mul",
         "padded-karatsuba",
-        "Karatsuba on padded operands, schoolbook at odd lengths (Lablanche et al., Alg. 7)",
+        "Karatsuba on padded operands, schoolbook at odd lengths (rollo-mcu Alg. 7)",
         "clean",
         BACKENDS,
         ("ct/rollo/ring_mul/padded_karatsuba.c",),
@@ -71,7 +71,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-inv",
         "itoh-tsujii",
-        "Itoh-Tsujii in n - 1 products, computing its matrices (Aguilar-Melchor et al., Alg. 12)",
+        "Itoh-Tsujii in n - 1 products, computing its matrices (ct-rollo Alg. 12)",
         "clean",
         BACKENDS,
         ("ct/rollo/ring_inv/itoh_tsujii.c",),
@@ -81,7 +81,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-inv",
         "itoh-tsujii-matrices",
-        "Itoh-Tsujii in n - 1 products, with stored matrices (Aguilar-Melchor et al., Alg. 12)",
+        "Itoh-Tsujii in n - 1 products, with stored matrices (ct-rollo Alg. 12)",
         "clean",
         BACKENDS,
         ("ct/rollo/ring_inv/itoh_tsujii_matrices.c",),
@@ -100,7 +100,7 @@ METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
         "ring-inv",
         "euclid-compact",
-        "extended Euclid whose remainders and cofactors share memory (Mortajine et al., Alg. 3)",
+        "extended Euclid whose remainders and cofactors share memory (rollo-spa Alg. 3)",
         "leak",
         BACKENDS,
         ("nonct/rollo/ring_inv/euclid_compact.c",),

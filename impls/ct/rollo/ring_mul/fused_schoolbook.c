@@ -1,5 +1,5 @@
 /* Schoolbook multiplication that reduces each term modulo P as it is made, so that the
- * double-length product never exists (Lablanche et al., Alg. 6, with P's constant term restored).
+ * double-length product never exists (rollo-mcu Alg. 6, with P's constant term restored).
  *
  * It needs no array, unless `out` is an operand. That operand is then saved, without its padding.
  */

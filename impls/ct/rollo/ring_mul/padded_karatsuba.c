@@ -1,5 +1,5 @@
 /* Karatsuba while the length is even and schoolbook once it is odd, on operands padded with zeros
- * to the length that costs the fewest field products (Lablanche et al., Alg. 7, with the high
+ * to the length that costs the fewest field products (rollo-mcu Alg. 7, with the high
  * product shifted by N rather than 2N). */
 #include "common/rollo/field.h"
 #include "common/rollo/ring.h"
