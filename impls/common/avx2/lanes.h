@@ -9,6 +9,11 @@
 enum { LANES = 8 };
 typedef uint32_t lanes __attribute__((vector_size(32), aligned(4), may_alias));
 #define VECTOR_ALIGNED _Alignas(32)
+#ifdef __clang__
+#define EACH_VECTOR _Pragma("clang loop unroll(full)")
+#else
+#define EACH_VECTOR _Pragma("GCC unroll 256")
+#endif
 
 INLINE lanes lanes_barrier(__m256i x) {
     __asm__("" : "+x"(x));
@@ -41,6 +46,22 @@ INLINE lanes lanes_less(lanes a, lanes b) {
 
 INLINE lanes lanes_lookup(const uint32_t table[8], lanes index) {
     return (lanes)_mm256_permutevar8x32_epi32((__m256i)(*(const lanes *)table), (__m256i)index);
+}
+
+INLINE lanes lanes_look_back(const uint32_t *words, lanes back, uint32_t most) {
+    lanes index = lanes_from(0) - back, result = lanes_lookup(words, index);
+    UNROLL for (uint32_t passed = 0; passed < most; passed += LANES) {
+        lanes earlier = lanes_lookup(words - passed - LANES, index);
+        result ^= (result ^ earlier) & lanes_less(lanes_from(passed), back);
+    }
+    return result;
+}
+
+INLINE void lanes_cut_fields(uint32_t fields[8], const uint8_t bytes[16], uint32_t width) {
+    __m256i both = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)bytes));
+    lanes start = lanes_from(0) * width;
+    lanes windows = (lanes)_mm256_shuffle_epi8(both, (__m256i)((start >> 3) * 0x0101 + 0x0100));
+    *(lanes *)fields = windows >> (start & 7) & ((1U << width) - 1);
 }
 
 INLINE uint32_t lanes_sum(lanes x) {

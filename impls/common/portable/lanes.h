@@ -12,6 +12,9 @@ typedef uint32_t lanes __attribute__((may_alias));
 /* For an array that is accessed as lanes, so that no access straddles a cache line. */
 #define VECTOR_ALIGNED
 
+/* For a loop with a constant count of vectors. Wide ones are few, and are unrolled whole. */
+#define EACH_VECTOR
+
 /* x in every lane. */
 INLINE lanes lanes_of(uint32_t x) {
     return x;
@@ -49,6 +52,24 @@ INLINE lanes lanes_lookup(const uint32_t table[8], lanes index) {
         entry |= table[i] & mask_less((index & 7) ^ i, 1);
     }
     return entry;
+}
+
+/* words[i - back] in lane i, without a secret address. `back` is at most `most`, and that many
+ * words, rounded up to whole vectors, must come before `words`. */
+INLINE lanes lanes_look_back(const uint32_t *words, lanes back, uint32_t most) {
+    uint32_t word = 0;
+    UNROLL for (uint32_t i = 0; i <= most; i++) {
+        word |= *(words - i) & mask_equal(back, i);
+    }
+    return word;
+}
+
+/* The first eight fields of `width` bits, at most 9, lowest first. */
+INLINE void lanes_cut_fields(uint32_t fields[8], const uint8_t bytes[16], uint32_t width) {
+    UNROLL for (uint32_t i = 0; i < 8; i++) {
+        uint32_t window = bytes[i * width / 8] | (uint32_t)bytes[i * width / 8 + 1] << 8;
+        fields[i] = window >> (i * width % 8) & ((1U << width) - 1);
+    }
 }
 
 /* The XOR of all lanes. */

@@ -14,6 +14,20 @@ INLINE block fill_below(gf a) {
     return a | block_down(-(a & 1));
 }
 
+/* A mask: are the rows dependent? They are destroyed. Lowest bits are the cheapest pivots. */
+INLINE uint32_t are_dependent(gf *rows, size_t count) {
+    block dependent = GF_ZERO;
+    UNROLL for (size_t i = 0; i < count; i++) {
+        block negated = -rows[i], in_low_word = -((rows[i] | negated) >> 63);
+        block lowest = rows[i] & negated & ~block_up(in_low_word);
+        dependent |= block_is_zero(rows[i]);
+        UNROLL for (size_t j = i + 1; j < count; j++) {
+            rows[j] ^= rows[i] & ~block_is_zero(rows[j] & lowest);
+        }
+    }
+    return (uint32_t)dependent[0];
+}
+
 /* Clears the leading bit of each row from all the others. Returns a mask: were they dependent? */
 INLINE uint32_t clear_leading_bits(gf *rows, size_t count) {
     block dependent = GF_ZERO;

@@ -9,7 +9,7 @@ METHODS: tuple[RolloMethod, ...] = (
         "PCLMULQDQ products; inversion by addition chain",
         "clean",
         ("avx2",),
-        ("ct/rollo/field/pclmul.c", CHAIN),
+        ("ct/rollo/field/pclmul.c", "ct/rollo/field/invert_chain_pclmul.c"),
     ),
     RolloMethod(
         "field",

@@ -1,17 +1,12 @@
-/* Itoh and Tsujii's inversion: 1/a = a^(2^m - 2), by an addition chain on m - 1. */
+/* Inversion by addition chain, for any product. */
 #include "common/rollo/field.h"
 
+INLINE gf square(gf a) {
+    return ctlab_gf_mul(a, a);
+}
+
+#include "ct/rollo/field/invert_chain.h"
+
 gf ctlab_gf_inv(gf a) {
-    gf power = a; /* a^(2^k - 1), k being the bits of m - 1 read so far */
-    for (int bit = 30 - __builtin_clz(ROLLO_M - 1); bit >= 0; bit--) {
-        gf shifted = power;
-        for (int k = (ROLLO_M - 1) >> (bit + 1); k > 0; k--) {
-            shifted = ctlab_gf_mul(shifted, shifted);
-        }
-        power = ctlab_gf_mul(power, shifted);
-        if ((ROLLO_M - 1) >> bit & 1) {
-            power = ctlab_gf_mul(ctlab_gf_mul(power, power), a);
-        }
-    }
-    return ctlab_gf_mul(power, power);
+    return invert_by_chain(a);
 }

@@ -47,6 +47,14 @@ INLINE void recombine(term *out, const term *middle, size_t low, size_t high) {
     }
 }
 
+/* Keeps the compiler from holding one short product in registers, and so spilling it, during the
+ * next. Within a short product it must stay free to do so. */
+INLINE void settle(size_t length) {
+    if (length > LONG_RUN) {
+        __asm__ volatile("" : : : "memory");
+    }
+}
+
 #define KARATSUBA_NAME(length) karatsuba_##length
 #define KARATSUBA(length) KARATSUBA_NAME(length)
 #define KARATSUBA_SIGNATURE(linkage, length)                                                       \
@@ -65,10 +73,14 @@ INLINE void karatsuba_1(term *out, const gf *a, const gf *b) {
         VECTOR_ALIGNED gf a_sum[low], b_sum[low];                                                  \
         VECTOR_ALIGNED term middle[2 * (low) - 1];                                                 \
         KARATSUBA(low)(out, a, b);                                                                 \
+        settle(length);                                                                            \
         KARATSUBA(high)(out + 2 * (size_t)(low), a + (low), b + (low));                            \
+        settle(length);                                                                            \
         add_halves(a_sum, a, low, high);                                                           \
         add_halves(b_sum, b, low, high);                                                           \
+        settle(length);                                                                            \
         KARATSUBA(low)(middle, a_sum, b_sum);                                                      \
+        settle(length);                                                                            \
         recombine(out, middle, low, high);                                                         \
     }
 #define KARATSUBA_SHORT(length, low, high) KARATSUBA_STEP(INLINE, length, low, high)

@@ -7,16 +7,6 @@
 #define CTLAB_TOOM_H
 
 #include "common/rollo/ring.h"
-#include <string.h>
-
-/* With vectors the loops are short enough to unroll whole, which settles every bounds test. */
-#if defined(__AVX2__) && defined(__clang__)
-#define EACH_VECTOR _Pragma("clang loop unroll(full)")
-#elif defined(__AVX2__)
-#define EACH_VECTOR _Pragma("GCC unroll 256")
-#else
-#define EACH_VECTOR
-#endif
 
 /* A polynomial in X whose coefficients have `width` bytes. */
 typedef struct {

@@ -15,7 +15,7 @@ INLINE bool draw_support(gf *support, size_t rank, expander *source) {
             return false;
         }
         memcpy(copy, support, rank * sizeof *copy);
-    } while (must_repeat(clear_leading_bits(copy, rank)));
+    } while (must_repeat(are_dependent(copy, rank)));
     return true;
 }
 

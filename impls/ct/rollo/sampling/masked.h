@@ -14,10 +14,12 @@ enum {
     SLOTS = PLANTING_SLOTS,
     PADDED_SLOTS = CEIL_DIV(SLOTS, 8) * 8,
     PADDED_RANK = CEIL_DIV(SAMPLING_MAX_RANK, LANES) * LANES,
-    /* Codes are cut eight at a time, each from a four-byte load. */
-    STREAM_BYTES = PADDED_SLOTS / 8 * SAMPLING_MAX_RANK + 4,
+    /* Codes are cut eight at a time, from a 16-byte load. */
+    STREAM_BYTES = PADDED_SLOTS / 8 * SAMPLING_MAX_RANK + 16,
     TRIPLES = CEIL_DIV(SAMPLING_MAX_RANK, 3),
 };
+
+_Static_assert(SAMPLING_MAX_RANK <= 9, "a code must lie within two bytes");
 
 /* Entry i is the slot of basis element i. Entries from `rank` on mean nothing. */
 typedef struct {
@@ -83,26 +85,20 @@ INLINE void close_seam(uint8_t stream[STREAM_BYTES], const uint32_t *planted, si
 
 INLINE void cut_codes(uint32_t codes[PADDED_SLOTS], const uint8_t *stream, size_t rank) {
     for (size_t group = 0; group < PADDED_SLOTS / 8; group++) {
-        UNROLL for (size_t i = 0; i < 8; i++) {
-            uint32_t window;
-            memcpy(&window, stream + group * rank + i * rank / 8, sizeof window);
-            codes[8 * group + i] = window >> (i * rank % 8) & ((1U << rank) - 1);
-        }
+        lanes_cut_fields(codes + 8 * group, stream + group * rank, (uint32_t)rank);
     }
 }
 
 /* The codes of the slots from `first` on. A slot with i planted slots before it takes the code i
- * places back, so `codes` must have `rank` entries before its start. */
+ * places back, so `codes` must have PADDED_RANK entries before its start. */
 INLINE lanes choose_codes(const uint32_t *codes, uint32_t first, const uint32_t *planted,
                           size_t rank) {
-    lanes slot = lanes_from(first), back = lanes_of(0), own = lanes_of(0), code = lanes_of(0);
+    lanes slot = lanes_from(first), back = lanes_of(0), own = lanes_of(0);
     UNROLL for (size_t i = 0; i < rank; i++) {
         back -= lanes_less(lanes_of(planted[i]), slot);
         own += own - lanes_equal(lanes_of(planted[rank - 1 - i]), slot);
     }
-    UNROLL for (uint32_t i = 0; i <= rank; i++) {
-        code |= *(const lanes *)(codes + first - i) & lanes_equal(back, lanes_of(i));
-    }
+    lanes code = lanes_look_back(codes + first, back, (uint32_t)rank);
     return own | (code & lanes_equal(own, lanes_of(0)));
 }
 
@@ -139,15 +135,15 @@ INLINE void fill(gf slots[SLOTS], const uint32_t *codes, const uint32_t *planted
 /* `stream` starts with the bytes of the fill request, and is used as scratch. */
 INLINE void fill_slots(gf slots[SLOTS], uint8_t stream[STREAM_BYTES], const planting *plan,
                        const gf *support, size_t rank) {
-    uint32_t planted[PADDED_RANK], codes[SAMPLING_MAX_RANK + PADDED_SLOTS];
+    VECTOR_ALIGNED uint32_t planted[PADDED_RANK], codes[PADDED_RANK + PADDED_SLOTS];
     memcpy(planted, plan->slots, sizeof planted);
     memset(stream + FILL_BYTES(rank), 0, STREAM_BYTES - FILL_BYTES(rank));
-    memset(codes, 0, SAMPLING_MAX_RANK * sizeof *codes);
+    memset(codes, 0, PADDED_RANK * sizeof *codes);
     if (PLANTING_HAS_SEAM) {
         close_seam(stream, planted, rank);
     }
-    cut_codes(codes + SAMPLING_MAX_RANK, stream, rank);
-    fill(slots, codes + SAMPLING_MAX_RANK, planted, support, rank);
+    cut_codes(codes + PADDED_RANK, stream, rank);
+    fill(slots, codes + PADDED_RANK, planted, support, rank);
 }
 
 #endif
