@@ -15,7 +15,7 @@ typedef struct {
 } pair;
 
 INLINE gf *cell(pair *p, int i) {
-    return i < ROLLO_N ? &p->first_cells[i] : &p->last_cells[i - ROLLO_N];
+    return i < ROLLO_N ? &p->first_cells[i] : &p->last_cells[i > ROLLO_N];
 }
 
 INLINE gf *cofactor(pair *p, int i) {
