@@ -27,7 +27,7 @@ PROFILES = (
         "ct/rollo/compare.c",
         {
             "field": ("pclmul", "holes"),
-            "ring-mul": ("karatsuba67", "karatsuba"),
+            "ring-mul": ("karatsuba67", "karatsuba-pclmul", "karatsuba"),
             "ring-inv": ("norm",),
             "elimination": ("planes",),
             "sampling": ("masked",),

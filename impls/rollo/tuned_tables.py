@@ -5,7 +5,7 @@ from ctlab.impls.rollo.params import Params
 from ctlab.impls.rollo.polynomials import frobenius_rows
 
 LONGEST_INLINED_PRODUCT = 8
-SHORTEST_TOOM_PRODUCT = 60
+SHORTEST_TOOM_PRODUCT = 36
 FROBENIUS_GROUP_BITS = 6
 FROBENIUS_FIRST_TABULATED = 14
 """Lower powers of the Frobenius map are cheaper by repetition than by matrix."""

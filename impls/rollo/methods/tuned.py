@@ -30,6 +30,14 @@ METHODS: tuple[RolloMethod, ...] = (
     ),
     RolloMethod(
         "ring-mul",
+        "karatsuba-pclmul",
+        "Karatsuba with lazy reduction and inlined PCLMULQDQ products",
+        "clean",
+        ("avx2",),
+        ("ct/rollo/ring_mul/karatsuba_pclmul.c",),
+    ),
+    RolloMethod(
+        "ring-mul",
         "karatsuba",
         "Karatsuba with lazy reduction",
         "clean",
