@@ -32,7 +32,7 @@ def _api(params: Params) -> str:
 extern "C" {{
 #endif
 
-/* Each returns 0 on success. Decapsulation returns {_rejected(params)} if it refuses the ciphertext.
+/* Each returns 0 on success. Decapsulation returns {_rejected(params)} for a bad ciphertext.
  * The other two return -1 if this function, which the program supplies, returns anything but 0:
  *     int randombytes(unsigned char *out, unsigned long long size); */
 int crypto_kem_keypair(unsigned char *pk, unsigned char *sk);
@@ -53,6 +53,7 @@ def _params(params: Params) -> str:
         ROLLO_M=m,
         ROLLO_D=params.d,
         ROLLO_R=params.r,
+        ROLLO_REENCRYPTS=int(params.family == "II"),
         ROLLO_EXPANDS_SYNDROME=int(params.expands_syndrome),
         ROLLO_VECTORS_PER_PLANTING=params.vectors_per_planting,
         # What decapsulation returns for a ciphertext that it refuses.

@@ -5,12 +5,15 @@
 #include "common/mask.h"
 #include "common/rollo/scheme.h"
 #include "common/wipe.h"
+#include "lanes.h"
 
 /* Upper bounds on the stack that the default methods use when optimised; the tests check them. The
- * deepest callee is the ring product, or for a small ring the inversion with its tables. */
+ * deepest callee is the ring product, or for a small ring the inversion with its tables. ROLLO-II
+ * holds a second ciphertext meanwhile. */
 enum {
     RING_BYTES = ROLLO_N * sizeof(gf),
-    STACK_BYTES = 14 * RING_BYTES + 1536,
+    RINGS = LANES > 1 && ROLLO_M != 67 ? 20 : 14,
+    STACK_BYTES = RINGS * RING_BYTES + 1536 + ROLLO_REENCRYPTS * CRYPTO_CIPHERTEXTBYTES,
     KEYGEN_STACK_BYTES = MAX(STACK_BYTES + RING_BYTES, 5 * RING_BYTES + 9216),
 };
 
