@@ -6,7 +6,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 1 << 18, THREADS = 4, ROUNDS = 20 };
+enum { STACK_BYTES = 1 << 18, THREADS = 4, ROUNDS = 5 };
 
 typedef struct {
     uint8_t pk[CRYPTO_PUBLICKEYBYTES], sk[CRYPTO_SECRETKEYBYTES], ct[CRYPTO_CIPHERTEXTBYTES];

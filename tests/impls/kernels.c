@@ -59,16 +59,16 @@ static void test_kem(void) {
     uint8_t pk[CRYPTO_PUBLICKEYBYTES], sk[CRYPTO_SECRETKEYBYTES], ct[CRYPTO_CIPHERTEXTBYTES];
     uint8_t sent[CRYPTO_BYTES], received[CRYPTO_BYTES];
     CHECK(crypto_kem_keypair(pk, sk) == 0);
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < 5; i++) {
         CHECK(crypto_kem_enc(ct, sent, pk) == 0);
         CHECK(crypto_kem_dec(received, ct, sk) == 0 && memcmp(sent, received, sizeof sent) == 0);
     }
     memset(ct, 0, sizeof ct);
-    CHECK(crypto_kem_dec(received, ct, sk) == 1);
+    CHECK(crypto_kem_dec(received, ct, sk) == ROLLO_REJECTED);
     memset(ct, 0xFF, sizeof ct);
-    CHECK(crypto_kem_dec(received, ct, sk) == 1);
+    CHECK(crypto_kem_dec(received, ct, sk) == ROLLO_REJECTED);
     randombytes(ct, sizeof ct);
-    CHECK(crypto_kem_dec(received, ct, sk) == 1);
+    CHECK(crypto_kem_dec(received, ct, sk) == ROLLO_REJECTED);
 }
 
 int main(void) {

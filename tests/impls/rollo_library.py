@@ -23,6 +23,8 @@ PARAMS = {
         Params("largest", n=211, m=113, d=9, r=8, f_taps=(9,), p_taps=(8, 10, 11)),
     )
 }
+SHARED_FLAGS = "-O1 -fPIC"
+"""Tests that build with these flags share their object files."""
 
 Random = Callable[[int], bytes | None]
 """Answers one request to randombytes, or fails it with None."""
@@ -64,11 +66,11 @@ class Loaded:
         pointer.value = ctypes.cast(self._callback, ctypes.c_void_p).value
 
     def keygen(self) -> tuple[int, bytes, bytes]:
-        pk, sk = unwritten(self.params.packed_bytes), unwritten(40)
+        pk, sk = unwritten(self.params.packed_bytes), unwritten(self.params.secret_key_bytes)
         return self.c.crypto_kem_keypair(pk, sk), pk.raw, sk.raw
 
     def encaps(self, pk: bytes) -> tuple[int, bytes, bytes]:
-        ct, ss = unwritten(self.params.packed_bytes), unwritten(64)
+        ct, ss = unwritten(self.params.ciphertext_bytes), unwritten(64)
         return self.c.crypto_kem_enc(ct, ss, pk), ct.raw, ss.raw
 
     def decaps(self, ct: bytes, sk: bytes) -> tuple[int, bytes]:
@@ -101,6 +103,6 @@ def _to_c(argument: list[int] | int | None) -> object:
 
 @cache
 def load(name: str, backend: str, **use: str) -> Loaded:
-    toolchain = Toolchain(opt="-O1 -fPIC", backend=backend)
+    toolchain = Toolchain(opt=SHARED_FLAGS, backend=backend)
     library = build(name, toolchain, "scripted_random.c", **use)
     return Loaded(linked(library, toolchain, "-shared"), PARAMS[name.split("/")[0]])

@@ -16,7 +16,7 @@ BUILDS = [
     ("rollo-i-128/nonct", "avx2"),
     ("rollo-i-128/nonct", "portable"),
     ("toy/ct", "avx2"),
-    ("toy/nonct", "portable"),
+    ("toy/nonct", "avx2"),
     ("largest/ct", "avx2"),
 ]
 
@@ -155,7 +155,7 @@ def test_sha512_at_every_padding_length() -> None:
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [build for build in BUILDS if "/ct" in build[0] and "largest" not in build[0]],
+    [*BUILDS[:2], ("toy/ct", "avx2"), ("rollo-i-128-2019/ct", "portable")],
 )
 def test_masked_sampler_matches_the_branching_one(name: str, backend: str) -> None:
     """Bytes from a small alphabet make collisions, refills and dependent supports common."""
@@ -175,7 +175,7 @@ def test_masked_sampler_matches_the_branching_one(name: str, backend: str) -> No
         library.call("sample", support, pair, rank, None)
         return support, pair, requests
 
-    masked, branching = load(name, backend), load(name.replace("/ct", "/nonct"), "portable")
+    masked, branching = load(name, backend), load(name.replace("/ct", "/nonct"), "avx2")
     for seed in range(200):
         for rank in (masked.params.d, masked.params.r):
             assert sample(masked, rank, seed) == sample(branching, rank, seed)
