@@ -12,8 +12,9 @@ from ctlab.impls.errors import UsageError, unknown
 DEFAULT_CC = "gcc"
 DEFAULT_OPT = "-O3"
 
-# Debug data changes no instruction. Valgrind 3.19 cannot read clang's DWARF 5.
-DEBUG_FLAGS = ("-g", "-gdwarf-4")
+# Debug data changes no instruction. Valgrind 3.19 cannot read clang's DWARF 5. Level 1 has lines
+# and inlined calls, and spares the compiler from tracking variables, which can take it minutes.
+DEBUG_FLAGS = ("-gdwarf-4", "-g1")
 
 
 @dataclass(frozen=True)
