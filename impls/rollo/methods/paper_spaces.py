@@ -1,11 +1,14 @@
 """The papers' algorithms on vector spaces: elimination, sampling and recovery."""
 
-from collections.abc import Callable
-
 from ctlab.impls.c_text import defines
 from ctlab.impls.model import Expectation
-from ctlab.impls.rollo.methods.row import BACKENDS, GAUSS, RolloMethod
-from ctlab.impls.rollo.params import Params
+from ctlab.impls.rollo.methods.row import (
+    BACKENDS,
+    GAUSS,
+    RolloMethod,
+    lacks_expansion,
+    needs_expansion,
+)
 
 _ROUNDS = (1, 2, 3)
 _FOLDERS = {"clean": "ct", "leak": "nonct"}
@@ -30,14 +33,10 @@ def _sampling(name: str, summary: str, expect: Expectation, rounds: int = 0) -> 
         f"{summary}; other bytes than the submission",
         expect,
         BACKENDS,
-        (source,),
+        (source, "common/rollo/sample_hidden_is_sample.c"),
         tables=lambda _: {"sampling_rounds": defines(SAMPLING_ROUNDS=rounds)} if rounds else {},
         same_bytes=False,
     )
-
-
-def _only_where_expansion_is(wanted: bool, reason: str) -> Callable[[Params], str | None]:
-    return lambda params: None if params.expands_syndrome == wanted else f"{reason} {params.name}"
 
 
 METHODS = (
@@ -75,7 +74,7 @@ METHODS = (
         BACKENDS,
         ("ct/rollo/recovery/zassenhaus_masked.c",),
         calls=("field", "elimination"),
-        obstacle=_only_where_expansion_is(False, "lacks the syndrome expansion that is vital to"),
+        obstacle=lacks_expansion,
     ),
     RolloMethod(
         "recovery",
@@ -94,8 +93,6 @@ METHODS = (
         BACKENDS,
         ("nonct/rollo/recovery/mcu_speed.c", *_SMALL_SPACE),
         calls=("field", "elimination"),
-        obstacle=_only_where_expansion_is(
-            True, "speeds up a syndrome expansion, which is no part of"
-        ),
+        obstacle=needs_expansion,
     ),
 )

@@ -28,3 +28,16 @@ class RolloMethod(Method):
     """Generated headers that only this method needs, by stem."""
     same_bytes: bool = True
     """False if it gives other keys or ciphertexts than the submission."""
+
+
+def lacks_expansion(params: Params) -> str | None:
+    """The obstacle of a recovery that does not expand the syndrome."""
+    vital = f"lacks the syndrome expansion that is vital to {params.name}"
+    return vital if params.expands_syndrome else None
+
+
+def needs_expansion(params: Params) -> str | None:
+    """The obstacle of a recovery that does."""
+    return (
+        None if params.expands_syndrome else f"expands the syndrome, which {params.name} does not"
+    )

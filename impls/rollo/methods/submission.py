@@ -1,22 +1,17 @@
 """The submission's algorithms, and constant-time methods that give the same results."""
 
 from ctlab.impls.rollo import repeats
-from ctlab.impls.rollo.methods.row import BACKENDS, EUCLID, GAUSS, VECTOR, RolloMethod
-from ctlab.impls.rollo.params import Params
+from ctlab.impls.rollo.methods.row import (
+    BACKENDS,
+    EUCLID,
+    GAUSS,
+    VECTOR,
+    RolloMethod,
+    lacks_expansion,
+    needs_expansion,
+)
 
 _QUOTIENTS = ("nonct/rollo/recovery/quotients.c", *GAUSS)
-
-
-def _without_expansion(params: Params) -> str | None:
-    if params.expands_syndrome:
-        return f"does not expand the syndrome, as {params.name} requires"
-    return None
-
-
-def _with_expansion(params: Params) -> str | None:
-    if params.expands_syndrome:
-        return None
-    return f"is the decoder of the 2019 sets, and {params.name} is not one"
 
 
 METHODS: tuple[RolloMethod, ...] = (
@@ -91,7 +86,7 @@ METHODS: tuple[RolloMethod, ...] = (
         BACKENDS,
         ("nonct/rollo/recovery/zassenhaus.c", *_QUOTIENTS),
         calls=("field", "elimination"),
-        obstacle=_without_expansion,
+        obstacle=lacks_expansion,
     ),
     RolloMethod(
         "recovery",
@@ -101,7 +96,7 @@ METHODS: tuple[RolloMethod, ...] = (
         BACKENDS,
         ("nonct/rollo/recovery/expansion.c", *_QUOTIENTS),
         calls=("field", "elimination"),
-        obstacle=_with_expansion,
+        obstacle=needs_expansion,
     ),
     RolloMethod(
         "recovery",
@@ -111,6 +106,6 @@ METHODS: tuple[RolloMethod, ...] = (
         BACKENDS,
         ("ct/rollo/recovery/masked_expansion.c", "ct/rollo/recovery/sliced_spaces.c"),
         calls=("field", "elimination"),
-        obstacle=_with_expansion,
+        obstacle=needs_expansion,
     ),
 )

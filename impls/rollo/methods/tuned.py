@@ -1,6 +1,6 @@
 """Our own fast constant-time methods."""
 
-from ctlab.impls.rollo.methods.row import BACKENDS, CHAIN, RolloMethod
+from ctlab.impls.rollo.methods.row import BACKENDS, CHAIN, RolloMethod, lacks_expansion
 
 METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
@@ -70,5 +70,6 @@ METHODS: tuple[RolloMethod, ...] = (
         BACKENDS,
         ("ct/rollo/recovery/annihilator.c",),
         calls=("field", "elimination"),
+        obstacle=lacks_expansion,
     ),
 )

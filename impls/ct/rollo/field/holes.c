@@ -4,19 +4,8 @@
  * column, so the carries stay in the three-bit hole above it and the column's own bit is their XOR.
  * This takes constant time wherever the 32 by 32 to 64-bit multiplier does: on x86-64 and the
  * Cortex-M4, but not on the Cortex-M3. */
+#include "common/portable/clmul32.h"
 #include "common/rollo/field.h"
-
-INLINE uint64_t clmul32(uint32_t a, uint32_t b) {
-    uint64_t result = 0;
-    UNROLL for (unsigned column = 0; column < 4; column++) {
-        uint64_t sum = 0;
-        UNROLL for (unsigned i = 0; i < 4; i++) {
-            sum ^= (uint64_t)(a & 0x11111111U << i) * (b & 0x11111111U << (column - i) % 4);
-        }
-        result |= sum & 0x1111111111111111U << column;
-    }
-    return result;
-}
 
 INLINE uint32_t limb(gf a, size_t i) {
     return (uint32_t)(gf_truncate(a)[i / 2] >> (i % 2 * 32));
