@@ -42,7 +42,7 @@ def test_reached_slots_follow_the_chosen_methods() -> None:
         ("rollo-i-128/ct", "portable", {"field": "pclmul"}, "needs the avx2 back end"),
         ("rollo-i-192/ct", "avx2", {"ring-mul": "karatsuba67"}, "needs m = 67"),
         ("rollo-i-128/ct", "avx2", {"recovery": "masked-expansion"}, "expands the syndrome"),
-        ("rollo-i-128-2019/ct", "avx2", {"recovery": "zassenhaus"}, "does not expand"),
+        ("rollo-i-128-2019/ct", "avx2", {"recovery": "zassenhaus"}, "lacks the syndrome expansion"),
     ],
 )
 def test_impossible_choices_are_refused(
