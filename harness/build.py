@@ -2,6 +2,7 @@
 
 import contextlib
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from ctlab.impls.model import Recipe
 
 # A fixed load address makes addresses comparable between runs, and binding at start-up keeps the
 # dynamic linker out of the first call.
-_LINK_FLAGS = ("-no-pie", "-Wl,-z,now", "-Wl,-z,noexecstack")
+_LINK_FLAGS = ("-no-pie", "-Wl,-z,now", "-Wl,-z,noexecstack", "-ldl")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Build:
     @cached_property
     def program(self) -> Path:
         """The executable that serves every native analysis."""
-        return self.link_with("driver", "channel")
+        return self.link_with("driver", "channel", "probe", "snapshot")
 
     def link_with(self, *drivers: str) -> Path:
         """The library and its adapter, linked with the named files of `drivers/`."""
@@ -91,11 +92,16 @@ class Build:
         return self.subject.operation(self, name)
 
     def start(
-        self, wrapper: Command = (), slowdown: float = 1
+        self,
+        wrapper: Command = (),
+        slowdown: float = 1,
+        environment: Mapping[str, str] | None = None,
     ) -> contextlib.AbstractContextManager[native.NativeDevice]:
         """Run the build, perhaps under a tool that needs `slowdown` times the time limit."""
         sanitized = "-fsanitize" in self.toolchain.opt  # sanitizers reserve terabytes
-        return native.start(self.program, self.timeout * slowdown, wrapper, not sanitized)
+        return native.start(
+            self.program, self.timeout * slowdown, wrapper, not sanitized, environment
+        )
 
     def manifest(self) -> dict[str, object]:
         """All that went into the library."""

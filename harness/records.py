@@ -7,6 +7,8 @@ from typing import Any, Literal
 Verdict = Literal["clean", "pass", "leak", "fail", "inconclusive", "not-checked"]
 Evidence = Literal["proof", "dynamic", "statistical"]
 Kind = Literal["branch", "address", "divide", "timing", "power"]
+Status = Literal["confirmed", "found", "unconfirmed", "accepted", "refuted"]
+"""Of a finding, the gravest first. `found` is one engine's report, with no attempt at a witness."""
 
 SUCCESS, LEAK_OR_FAILURE, BAD_USAGE, UNDECIDED = 0, 1, 2, 3
 STATUS_OF_VERDICT: dict[Verdict, int] = {
@@ -31,6 +33,15 @@ class Finding:
     """The text of that line."""
     detail: str = ""
     witness: dict[str, str] | None = None
+    status: Status = "found"
+    instruction: str = ""
+    reason: str = ""
+    """Why the user accepted it."""
+
+    @property
+    def site(self) -> tuple[str, int, str, str]:
+        """Findings with the same site are one finding. Those with no file sort last."""
+        return self.file or "~", self.line or 0, self.function or "", self.kind
 
     @property
     def place(self) -> str:

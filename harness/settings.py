@@ -6,17 +6,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS
-from ctlab.impls.errors import UsageError
+from ctlab.impls.errors import UsageError, unknown
 
 if TYPE_CHECKING:
     import numpy as np
 
 
 def _option(
-    default: Any, kind: type, text: str, *analyses: str, least: float = 0, most: float = 1e12
+    default: Any,
+    kind: type,
+    text: str,
+    *analyses: str,
+    least: float = 0,
+    most: float = 1e12,
+    choices: tuple[str, ...] = (),
 ) -> Any:
     """An option of the named analyses, or of all if none is named."""
-    details = {"type": kind, "help": text, "analyses": analyses, "range": (least, most)}
+    details = {
+        "type": kind,
+        "help": text,
+        "analyses": analyses,
+        "range": (least, most),
+        "choices": choices,
+    }
     return field(default=default, metadata=details)
 
 
@@ -27,9 +39,24 @@ class Settings:
         DEFAULT_CALL_SECONDS, float, "seconds allowed for one call", least=0.01, most=10_000
     )
     rsp: Path | None = _option(None, Path, "a known-answer file to check against", "kat")
+    evidence: str = _option(
+        "proof",
+        str,
+        "what `clean` needs: a proof, or just a quiet dynamic run",
+        "check",
+        choices=("proof", "dynamic"),
+    )
     inputs: str | None = _option(None, str, "the input classes to compare", "ttest")
     seconds: float | None = _option(
-        None, float, "the budget in time", "ttest", "bench", least=0.01, most=1e7
+        None,
+        float,
+        "the budget in time",
+        "ttest",
+        "bench",
+        "symbolic",
+        "check",
+        least=0.01,
+        most=1e7,
     )
     samples: int | None = _option(
         None, int, "the budget in measurements", "ttest", "failures", least=1
@@ -50,5 +77,7 @@ def check_option(option: Field[Any], value: object) -> None:
     least, most = option.metadata["range"]
     if isinstance(value, int | float) and not least <= value <= most:
         raise UsageError(f"{option.name} must be from {least:g} to {most:g}, not {value}")
+    if (choices := option.metadata["choices"]) and value is not None and value not in choices:
+        raise unknown(option.name, str(value), choices)
     if isinstance(value, Path) and not value.exists():
         raise UsageError(f"{value}: no such file")

@@ -60,6 +60,14 @@ class Toolchain:
         return [require_tool(self.cc), *flags, *DEBUG_FLAGS]
 
     @property
+    def is_thumb(self) -> bool:
+        return self.backend == "cortex-m4"
+
+    def binutil(self, name: str) -> str:
+        """Such as `objdump`, for this target."""
+        return f"arm-none-eabi-{name}" if self.is_thumb else name
+
+    @property
     def version(self) -> str:
         return tool_version(self.cc)
 

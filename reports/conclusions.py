@@ -1,10 +1,11 @@
 """What a reader should take away, in a few sentences for each subject."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED, Record
+from ctlab.harness.wording import counted, listed
 from ctlab.reports.findings import sites_of
 from ctlab.reports.speed import benchmarks, format_ratio
 
@@ -41,10 +42,6 @@ def tally(records: Sequence[Record]) -> str:
     return f"{text} Every expectation was met." if all_met else text
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _sentences(records: list[Record]) -> list[str]:
     def having(verdict: str) -> list[Record]:
         return [record for record in records if record.verdict == verdict]
@@ -70,7 +67,7 @@ def _speed_sentence(measured: list[Record]) -> list[str]:
     timed = [record for record in first_build if "ticks" in record.metrics]
     if not timed:
         return []
-    ticks = _listed(f"{r.metrics['ticks']:,.0f} ({r.op})" for r in timed)
+    ticks = listed(f"{r.metrics['ticks']:,.0f} ({r.op})" for r in timed)
     ratios = [record.metrics.get("ratio", 1) for record in timed]
     if set(ratios) == {1} or len({record.metrics.get("baseline") for record in timed}) > 1:
         return [f"Takes {ticks} ticks."]
@@ -79,13 +76,8 @@ def _speed_sentence(measured: list[Record]) -> list[str]:
 
 
 def _ops(records: list[Record]) -> str:
-    return _listed(record.op for record in records)
+    return listed(record.op for record in records)
 
 
 def _analyses(records: list[Record]) -> str:
-    return _listed(record.analysis for record in records)
-
-
-def _listed(items: Iterable[str]) -> str:
-    *rest, last = dict.fromkeys(items)
-    return f"{', '.join(rest)} and {last}" if rest else last
+    return listed(record.analysis for record in records)

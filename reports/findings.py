@@ -29,8 +29,7 @@ def sites_of(records: Sequence[Record]) -> list[Site]:
     for record in records:
         for each in record.findings:
             if each.file or each.function:
-                place = (each.file or "~", each.line or 0, each.function or "", each.kind)
-                key = (subjects[record.subject_label], *place)
+                key = (subjects[record.subject_label], *each.site)
                 sites.setdefault(key, Site(record.subject_label, each)).records.append(record)
     return [sites[key] for key in sorted(sites)]
 

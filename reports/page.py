@@ -10,7 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ctlab.harness.files import make_folder, write_atomically
 from ctlab.harness.records import Record
-from ctlab.reports.conclusions import conclusions, counted, tally
+from ctlab.harness.wording import counted
+from ctlab.reports.conclusions import conclusions, tally
 from ctlab.reports.figures import timing
 from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of

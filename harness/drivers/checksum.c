@@ -168,7 +168,7 @@ static void print_checksum(const uint8_t *state) {
 
 int main(void) {
     uint8_t small[KEY_BYTES];
-    ctlab_random_source = known_random_bytes;
+    ctlab_tape.source = known_random_bytes;
     for (int round = 1; round <= BIG_ROUNDS; round++) {
         if (!absorb_round()) {
             return EXIT_FAILURE;

@@ -4,13 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "channel.h"
 #include "memcheck.h"
 #include "operation.h"
+#include "probe.h"
+#include "snapshot.h"
 
 enum { LINE = 64 };
-enum { COMMAND_CALL, COMMAND_CALL_ASKING_FOR_RANDOM, COMMAND_TIME };
+enum {
+    COMMAND_CALL,
+    COMMAND_CALL_ASKING_FOR_RANDOM,
+    COMMAND_TIME,
+    COMMAND_SNAPSHOT,
+    COMMAND_PROBE
+};
 
 typedef struct {
     uint32_t command, operation, count;
@@ -60,7 +70,7 @@ static void call(ctlab_operation *operation, ctlab_sizes sizes) {
     uint8_t *out = allocate(sizes.out);
 
     if (any_set(secret_bits, sizes.secret)) {
-        mark_secret(&ctlab_stream, sizeof ctlab_stream);
+        mark_secret(&ctlab_tape.stream, sizeof ctlab_tape.stream);
     }
     int tracked = mark_secret_bits(secret, secret_bits, sizes.secret);
     operation(out, secret, pub);
@@ -111,6 +121,34 @@ static void time_rows(ctlab_operation *operation, ctlab_sizes sizes, uint32_t co
     free(rows);
 }
 
+/* A snapshot or a probed call, in a child. Each starts from the same memory at the same addresses,
+ * and a crash ends only the child. The reply is its exit status. */
+static void inspect(request next, ctlab_operation *operation, ctlab_sizes sizes) {
+    int probing = next.command == COMMAND_PROBE;
+    uint8_t *secret = receive_buffer(sizes.secret);
+    uint8_t *pub = receive_buffer(sizes.pub);
+    probe *probes = (probe *)receive_buffer(probing ? next.count * sizeof(probe) : 0);
+    uint8_t *out = allocate(sizes.out);
+    int status = -1;
+
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (probing) {
+            ctlab_probe(probes, next.count, operation, out, secret, pub);
+        } else if (next.count > 0) {
+            operation(out, secret, pub);
+        }
+        _exit(probing ? 0 : ctlab_write_snapshot(operation));
+    }
+    waitpid(child, &status, 0);
+    ctlab_send_header(MESSAGE_DONE, (uint32_t)status);
+    free(out);
+    free(probes);
+    free(pub);
+    free(secret);
+}
+
 int main(int argc, char **argv) {
     if (argc != 3) {
         return EXIT_FAILURE;
@@ -122,10 +160,11 @@ int main(int argc, char **argv) {
         ctlab_receive(&next, sizeof next);
         ctlab_operation *operation = ctlab_operations[next.operation];
         ctlab_sizes sizes = ctlab_operation_sizes[next.operation];
-        ctlab_random_source =
-            next.command == COMMAND_CALL_ASKING_FOR_RANDOM ? ask_for_random : NULL;
+        ctlab_tape.source = next.command == COMMAND_CALL_ASKING_FOR_RANDOM ? ask_for_random : NULL;
         if (next.command == COMMAND_TIME) {
             time_rows(operation, sizes, next.count);
+        } else if (next.command >= COMMAND_SNAPSHOT) {
+            inspect(next, operation, sizes);
         } else {
             call(operation, sizes);
         }

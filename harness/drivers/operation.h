@@ -16,11 +16,18 @@ typedef struct {
 extern ctlab_operation *const ctlab_operations[];
 extern const ctlab_sizes ctlab_operation_sizes[];
 
-/* The subject's randomness comes from the loaded tape, and after that from a cheap stream that
- * starts at ctlab_stream. Both are secret. Where ctlab_random_source is set, it serves instead. */
+/* The subject's randomness comes from the loaded tape, and after that from a cheap stream. Both are
+ * secret. Where `source` is set, it serves instead. It has a page to itself, so that a store to any
+ * other page is the subject's. */
+typedef struct {
+    _Alignas(4096) uint64_t stream;
+    const uint8_t *unread;
+    size_t unread_length;
+    void (*source)(uint8_t *out, size_t length);
+} ctlab_randomness;
+
+extern ctlab_randomness ctlab_tape;
 void ctlab_load_tape(const uint8_t *tape, size_t length);
 void ctlab_random(uint8_t *out, size_t length);
-extern uint64_t ctlab_stream;
-extern void (*ctlab_random_source)(uint8_t *out, size_t length);
 
 #endif

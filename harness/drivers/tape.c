@@ -1,38 +1,35 @@
 /* A random source that costs next to nothing and that the harness controls completely. */
 #include "operation.h"
 
-uint64_t ctlab_stream;
-void (*ctlab_random_source)(uint8_t *out, size_t length);
-
-static const uint8_t *unread;
-static size_t unread_length;
+ctlab_randomness ctlab_tape;
 
 void ctlab_load_tape(const uint8_t *tape, size_t length) {
-    unread = tape;
-    unread_length = length;
-    if (length >= sizeof ctlab_stream) {
-        __builtin_memcpy(&ctlab_stream, tape + length - sizeof ctlab_stream, sizeof ctlab_stream);
+    ctlab_tape.unread = tape;
+    ctlab_tape.unread_length = length;
+    if (length >= sizeof ctlab_tape.stream) {
+        __builtin_memcpy(&ctlab_tape.stream, tape + length - sizeof ctlab_tape.stream,
+                         sizeof ctlab_tape.stream);
     }
 }
 
 /* SplitMix64. */
 static uint64_t next_word(void) {
-    uint64_t word = ctlab_stream += 0x9e3779b97f4a7c15U;
+    uint64_t word = ctlab_tape.stream += 0x9e3779b97f4a7c15U;
     word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9U;
     word = (word ^ (word >> 27)) * 0x94d049bb133111ebU;
     return word ^ (word >> 31);
 }
 
 void ctlab_random(uint8_t *out, size_t length) {
-    if (ctlab_random_source) {
-        ctlab_random_source(out, length);
+    if (ctlab_tape.source) {
+        ctlab_tape.source(out, length);
         return;
     }
-    size_t done = length < unread_length ? length : unread_length;
+    size_t done = length < ctlab_tape.unread_length ? length : ctlab_tape.unread_length;
     if (done > 0) {
-        __builtin_memcpy(out, unread, done);
-        unread += done;
-        unread_length -= done;
+        __builtin_memcpy(out, ctlab_tape.unread, done);
+        ctlab_tape.unread += done;
+        ctlab_tape.unread_length -= done;
     }
     uint64_t word = 0;
     for (size_t i = 0; done + i < length; i++) {

@@ -41,6 +41,16 @@ class InputClasses:
     samplers: Callable[[np.random.Generator], tuple[Sampler, Sampler]]
 
 
+@dataclass(frozen=True)
+class Acceptance:
+    """The user's decision that a finding is harmless."""
+
+    op: str
+    function: str
+    kind: str
+    reason: str
+
+
 class Operation:
     """An operation that takes any bytes as inputs. Subclasses know more of their structure."""
 
@@ -100,6 +110,7 @@ class Subject(ABC):
 
     methods: tuple[Method, ...] = ()
     """What `--use` may choose."""
+    accepted: tuple[Acceptance, ...] = ()
 
     @property
     def default_operations(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import struct
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import IO
@@ -20,7 +20,7 @@ from ctlab.harness.process import Command, NotCheckedError, child, describe_exit
 from ctlab.harness.targets.device import Case, RandomSource, Signature
 
 MEMORY_LIMIT = 2 << 30
-OUTPUT_LIMIT = 64 << 20
+OUTPUT_LIMIT = 1 << 30
 _CACHE_LINE = 64
 _NEED_RANDOM = 1
 
@@ -29,6 +29,8 @@ class _Command(IntEnum):
     CALL = 0
     CALL_ASKING_FOR_RANDOM = 1
     TIME = 2
+    SNAPSHOT = 3
+    PROBE = 4
 
 
 class NativeDevice:
@@ -41,7 +43,9 @@ class NativeDevice:
         replies: IO[bytes],
         printed: IO[bytes],
         timeout: float,
+        folder: Path,
     ) -> None:
+        self._folder = folder
         self._process = process
         self._requests = requests
         self._replies = replies
@@ -75,6 +79,20 @@ class NativeDevice:
         self._await_reply()
         return np.frombuffer(self._read(8 * len(rows)), np.int64)
 
+    def write_snapshot(self, signature: Signature, case: Case, after_a_call: bool) -> Path:
+        """The file of `drivers/snapshot.h`. It lasts as long as the device."""
+        self._request(_Command.SNAPSHOT, signature, after_a_call, case.secret + case.pub)
+        if self._await_reply():
+            raise NotCheckedError("the driver could not write its memory to a file")
+        return self._folder / "snapshot"
+
+    def probe(self, signature: Signature, case: Case, probes: Sequence[bytes]) -> bytes | None:
+        """The hits of `drivers/probe.h`, or None if the call crashed or took too long."""
+        self._request(
+            _Command.PROBE, signature, len(probes), b"".join([case.secret, case.pub, *probes])
+        )
+        return None if self._await_reply() else (self._folder / "hits").read_bytes()
+
     def pin(self, core: int) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(self._process.pid, {core})
@@ -97,7 +115,7 @@ class NativeDevice:
     def _request(self, command: _Command, signature: Signature, count: int, data: bytes) -> None:
         self._doing = signature.name
         # A batch is sized to take well under a second, unless single calls are slow.
-        self._seconds = self._timeout * min(count, 3)
+        self._seconds = self._timeout * (min(count, 3) if command == _Command.TIME else 1)
         self._deadline = time.monotonic() + self._seconds
         self._write(struct.pack("<3I", command, signature.index, count) + data)
 
@@ -154,7 +172,11 @@ class NativeDevice:
 
 @contextlib.contextmanager
 def start(
-    program: Path, timeout: float, wrapper: Command = (), limit_memory: bool = True
+    program: Path,
+    timeout: float,
+    wrapper: Command = (),
+    limit_memory: bool = True,
+    environment: Mapping[str, str] | None = None,
 ) -> Iterator[NativeDevice]:
     """Run a driver, under a tool such as Valgrind if `wrapper` names one, in a scratch folder."""
     with contextlib.ExitStack() as stack:
@@ -171,6 +193,7 @@ def start(
                 stdout=printed,
                 stderr=printed,
                 cwd=folder,
+                env={**os.environ, **(environment or {})},
             )
         )
         their_requests.close()
@@ -181,7 +204,7 @@ def start(
         for kind, limit in limits.items():
             with contextlib.suppress(OSError, ValueError):  # already lower, or already dead
                 resource.prlimit(process.pid, kind, (limit, limit))
-        yield NativeDevice(process, requests, replies, printed, timeout)
+        yield NativeDevice(process, requests, replies, printed, timeout, Path(folder))
 
 
 def _pipe(stack: contextlib.ExitStack) -> tuple[IO[bytes], IO[bytes]]:
