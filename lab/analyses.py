@@ -18,6 +18,11 @@ class Analysis:
 
 
 ANALYSES = {
+    "check": Analysis(
+        "the deterministic gate: taint and symbolic, in one verdict per build",
+        "ctlab.leakage.check",
+        finds_leaks=True,
+    ),
     "kat": Analysis("check known answers", "ctlab.harness.kat.analysis", whole_kem=True),
     "failures": Analysis(
         "measure a KEM's decoding failure rate", "ctlab.harness.failure_rate", whole_kem=True
@@ -25,6 +30,11 @@ ANALYSES = {
     "taint": Analysis(
         "follow secrets to branches and addresses, with Valgrind",
         "ctlab.leakage.taint.analysis",
+        finds_leaks=True,
+    ),
+    "symbolic": Analysis(
+        "prove that no secret reaches a branch, address or division, or find a witness",
+        "ctlab.leakage.symbolic.analysis",
         finds_leaks=True,
     ),
     "ttest": Analysis(

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import get_args
 
 from ctlab.harness.build import Build, display_path
 from ctlab.harness.files import file_digest
-from ctlab.harness.records import Finding, Kind
+from ctlab.harness.records import Finding, Kind, Status
 
 _LONGEST_SOURCE_LINE = 200
 
@@ -19,6 +20,11 @@ class Frame:
     function: str | None = None
     file: Path | None = None
     line: int | None = None
+
+
+def plain_function_name(symbol: str) -> str:
+    """Compilers name their copies of a function `f.constprop.0` and the like."""
+    return symbol.partition(".")[0]
 
 
 def locate(build: Build, kind: Kind, stack: Sequence[Frame]) -> Finding:
@@ -40,11 +46,11 @@ def locate(build: Build, kind: Kind, stack: Sequence[Frame]) -> Finding:
 
 
 def one_per_site(findings: Iterable[Finding]) -> list[Finding]:
-    """The first finding of each kind at each line, in order of place."""
-    sites: dict[tuple[str, int, str, str], Finding] = {}
-    for each in findings:
-        sites.setdefault((each.file or "~", each.line or 0, each.function or "", each.kind), each)
-    return [sites[site] for site in sorted(sites)]
+    """The gravest finding of each kind at each line, by gravity and then by place."""
+    sites: dict[object, Finding] = {}
+    for each in sorted(findings, key=lambda f: (get_args(Status).index(f.status), f.site)):
+        sites.setdefault(each.site, each)
+    return list(sites.values())
 
 
 def _source_line(path: Path, line: int | None) -> str:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from ctlab.harness.build import Build
 from ctlab.harness.process import NotCheckedError, require_tool
 from ctlab.harness.targets.device import Case, Signature
-from ctlab.leakage.sites import Frame
+from ctlab.leakage.sites import Frame, plain_function_name
 
 _SLOWDOWN = 12
 _OPTIONS = (
@@ -80,8 +80,7 @@ def _frame(element: ElementTree.Element) -> Frame:
     file, line = element.findtext("file"), element.findtext("line")
     path = Path(element.findtext("dir", ""), file).resolve() if file else None
     function = element.findtext("fn")
-    # Compilers name their copies of a function `f.constprop.0` and the like.
-    return Frame(function and function.partition(".")[0], path, int(line or 0) or None)
+    return Frame(function and plain_function_name(function), path, int(line or 0) or None)
 
 
 def _explain(error: NotCheckedError, log: Path) -> str:

@@ -1,0 +1,1 @@
+"""Deterministic checks of the compiled code, for every secret."""
