@@ -105,7 +105,7 @@ class Subject(ABC):
     name: str
     operations: tuple[str, ...]
     """In the order of the adapter's table."""
-    backends: tuple[str, ...] = ("portable", "avx2")
+    backends: tuple[str, ...] = ("portable", "avx2", "cortex-m4")
     """The default is the first that this machine can run."""
 
     methods: tuple[Method, ...] = ()

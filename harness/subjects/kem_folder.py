@@ -34,7 +34,8 @@ class KemFolder(KemSubject):
         flavour = self._api.parent.name
         uses_intrinsics = bool(self._includes & _VECTOR_HEADERS) and flavour != "ref"
         vectorised = uses_intrinsics or flavour.startswith("avx")
-        self.backends = ("avx2", "portable") if vectorised else ("portable", "avx2")
+        native = ("avx2", "portable") if vectorised else ("portable", "avx2")
+        self.backends = (*native, "cortex-m4")
 
     def recipe(self, backend: str, use: Use) -> Recipe:
         # PQClean's declassification header does nothing, so it is always replaced.
