@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pyvex import IRSB, expr, stmt
@@ -27,9 +27,8 @@ _JUMPS = {
 _NO_EFFECT = (stmt.NoOp, stmt.AbiHint, stmt.MBE)
 _UNDEFINED = ("ud2", "udf")
 _NO_TEMPORARY = 0xFFFFFFFF
-# VEX lifts a cache hint as nothing, though its address shows; and it lifts a test of a register's
-# bit as a trip through the stack, though no memory is touched.
-_CACHE_HINT = re.compile(r"prefetch|clflush|clwb|pl[di]")
+_ACCESSES = (stmt.Store, stmt.StoreG, stmt.LoadG, stmt.CAS, stmt.LLSC)
+# VEX lifts a test of a register's bit as a trip through the stack, though no memory is touched.
 _REGISTER_BIT_TEST = re.compile(r"bt[crs]? \w+, ([a-z]\w+)")
 
 
@@ -50,6 +49,7 @@ class Translator:
 
     def translate(self, block: IRSB) -> None:
         self._block = block
+        self._accessing = set(_accessing_instructions(block))
         self._temporaries.clear()
         self._text = ""
         self._equalities = Equalities()
@@ -69,7 +69,10 @@ class Translator:
         if kind.startswith("Ijk_Sys"):
             raise NotModelledError("it calls the operating system")
         if kind == "Ijk_NoDecode" and not self._text.startswith(_UNDEFINED):
-            self._begin(block.addr + block.size)
+            if block.size:  # the next instruction may only have been cut off
+                e.emit(C.JUMP, e.constant(block.addr + block.size))
+                return
+            self._begin(block.addr)
             if not self._text.startswith(_UNDEFINED):
                 raise NotModelledError("the lifter does not know it")
         e.emit(C.STOP, immediate=self.reasons.index(TRAP))
@@ -135,8 +138,10 @@ class Translator:
         self._text = self._lifter.text(address)
         bit_test = _REGISTER_BIT_TEST.fullmatch(self._text)
         self._bit_number = self._register(bit_test[1]) if bit_test else None
-        if _CACHE_HINT.match(self._text):
-            for name in re.findall(r"\b[a-z]\w+", self._text.partition("[")[2]):
+        # VEX drops cache hints and loads whose result is unused, but their addresses still show.
+        if address not in self._accessing and not self._text.startswith(("lea", "nop")):
+            operand = self._text.partition("[")[2].partition("]")[0]
+            for name in re.findall(r"\b[a-z]\w+", operand):
                 if name not in ("rip", "pc", "lsl"):
                     e.emit(C.OBSERVE, self._register(name), flags=C.BY_ADDRESS)
 
@@ -195,6 +200,15 @@ class Translator:
             )
             self.reasons.append(reason)
             self._e.emit(C.TRAP, self._value(s.guard), immediate=len(self.reasons) - 1)
+
+
+def _accessing_instructions(block: IRSB) -> Iterator[int]:
+    address = 0
+    for s in block.statements:
+        if type(s) is stmt.IMark:
+            address = s.addr + s.delta
+        elif type(s) in _ACCESSES or (type(s) is stmt.WrTmp and type(s.data) is expr.Load):
+            yield address
 
 
 def _constant_bits(constant: Any) -> int:
