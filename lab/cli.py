@@ -19,7 +19,7 @@ from ctlab.impls.errors import UsageError
 from ctlab.lab.analyses import ANALYSES
 
 _INTERRUPTED = 130
-_SUBJECT_HELP = "a built-in subject (see `ctlab list`), a .c file or a KEM's folder"
+_SUBJECT_HELP = "a built-in subject (see `ctlab list`), a .c file, a KEM's folder or a subject.toml"
 _EPILOG = "exit status: 0 clean or pass, 1 leak or fail, 2 bad usage, 3 inconclusive or not checked"
 
 
@@ -66,6 +66,7 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("campaign", nargs="?", default="quick", help="a name (quick) or a TOML file")
     run.add_argument("--out", type=Path, metavar="DIR", help="the folder to fill (out/CAMPAIGN)")
     _add_settings(run, None)
+    _add_ci_formats(run)
 
     for name, analysis in ANALYSES.items():
         sub = command(name, analysis.summary, "analyse")
@@ -74,6 +75,7 @@ def make_parser() -> argparse.ArgumentParser:
         _add_build_options(sub)
         sub.add_argument("--out", type=Path, metavar="DIR", help="add the results to this folder")
         _add_settings(sub, name)
+        _add_ci_formats(sub)
 
     build = command("build", "build a library for use elsewhere")
     build.add_argument("subjects", nargs=1, metavar="SUBJECT", help=_SUBJECT_HELP)
@@ -82,6 +84,9 @@ def make_parser() -> argparse.ArgumentParser:
 
     report = command("report", "make the report from stored results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out named")
+
+    init = command("init", "write a commented subject.toml to start from")
+    init.add_argument("path", nargs="?", type=Path, default=Path("subject.toml"), metavar="FILE")
 
     command("list", "show subjects, slots, methods and campaigns", "listing")
     command("doctor", "show what this machine can run, and how to get the rest")
@@ -107,6 +112,11 @@ def _add_settings(parser: argparse.ArgumentParser, analysis: str | None) -> None
             default = f" ({option.default})" if option.default is not None else ""
             flag = f"--{option.name.replace('_', '-')}"
             parser.add_argument(flag, type=details["type"], help=details["help"] + default)
+
+
+def _add_ci_formats(parser: argparse.ArgumentParser) -> None:
+    for flag, name in (("--sarif", "SARIF"), ("--junit", "JUnit XML")):
+        parser.add_argument(flag, type=Path, metavar="FILE", help=f"write the results as {name}")
 
 
 def _attach_flags(argv: Sequence[str]) -> list[str]:

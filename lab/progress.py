@@ -13,7 +13,7 @@ from rich.text import Text
 
 from ctlab.harness.records import Record
 from ctlab.lab.plan import Job
-from ctlab.reports.terminal import plain
+from ctlab.reports.table import printable
 
 
 class JobProgress:
@@ -44,11 +44,11 @@ class JobProgress:
             self._bar.stop()
 
     def started(self, job: Job) -> None:
-        self._bar.update(self._task, description=plain(job.label))
+        self._bar.update(self._task, description=printable(job.label))
 
     def finished(self, job: Job, records: list[Record]) -> None:
         self._done += 1
         self._bar.advance(self._task)
         verdicts = ", ".join(dict.fromkeys(record.verdict for record in records))
         line = f"[{self._done}/{self._total}] {job.label}: {verdicts}"
-        self._console.print(Text(plain(line), "dim"), soft_wrap=True)
+        self._console.print(Text(printable(line), "dim"), soft_wrap=True)

@@ -48,7 +48,7 @@ def _sentences(records: list[Record]) -> list[str]:
 
     sentences = []
     if leaks := having("leak"):
-        sites = sites_of(leaks)
+        sites = {site.finding.site for site in sites_of(leaks) if site.is_open}
         where = f", at {counted(len(sites), 'place')} in the code" if sites else ""
         sentences.append(f"Leaks in {_ops(leaks)}{where}; found by {_analyses(leaks)}.")
     if failures := having("fail"):
@@ -57,6 +57,11 @@ def _sentences(records: list[Record]) -> list[str]:
         sentences.append(f"No verdict from {_analyses(undecided)} on {_ops(undecided)}.")
     if (clean := having("clean")) and not leaks:
         sentences.append(f"No leak found by {_analyses(clean)} in {_ops(clean)}.")
+        if proved := [record for record in clean if record.evidence == "proof"]:
+            builds = counted(len({record.build_label for record in proved}), "build")
+            sentences.append(f"For {_ops(proved)}, in {builds}, that is proved for every secret.")
+    if accepted := [site for site in sites_of(records) if site.finding.status == "accepted"]:
+        sentences.append(f"Accepted by the user: {counted(len(accepted), 'finding')}.")
     passed = {record.analysis: record.scope for record in having("pass") if not failures}
     sentences += [scope for analysis, scope in passed.items() if analysis != "bench"]
     return sentences + _speed_sentence(benchmarks(records))

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
-from ctlab.harness.records import Finding, Record
+from ctlab.harness.records import Finding, Record, Status
 from ctlab.reports.table import Table
 
 
@@ -12,6 +13,22 @@ class Site:
     subject: str
     finding: Finding
     records: list[Record] = field(default_factory=list)
+
+    @property
+    def is_open(self) -> bool:
+        """It is a leak, or may be one."""
+        return self.finding.status not in ("accepted", "refuted")
+
+    @property
+    def remark(self) -> str:
+        finding = self.finding
+        standing = {
+            "unconfirmed": "neither confirmed nor refuted",
+            "refuted": "a false alarm, refuted",
+            "accepted": f"accepted: {finding.reason}",
+        }.get(finding.status)
+        remarks = "; ".join(filter(None, (finding.detail, standing)))
+        return f"({remarks})" if remarks else ""
 
     @property
     def ops(self) -> str:
@@ -23,14 +40,19 @@ class Site:
 
 
 def sites_of(records: Sequence[Record]) -> list[Site]:
-    """The findings that have a place in the code, by subject and then by place."""
+    """The findings that have a place in the code, by subject, gravity and place."""
     subjects = {label: n for n, label in enumerate(dict.fromkeys(r.subject_label for r in records))}
-    sites: dict[tuple[int, str, int, str, str], Site] = {}
+    sites: dict[tuple[int, int, tuple[str, int, str, str]], Site] = {}
     for record in records:
-        for each in record.findings:
-            if each.file or each.function:
-                key = (subjects[record.subject_label], *each.site)
-                sites.setdefault(key, Site(record.subject_label, each)).records.append(record)
+        placed = (finding for finding in record.findings if finding.file or finding.function)
+        for finding in placed:
+            # Taint's bare report and a witness are the same news; the witness tells it better.
+            gravity = max(1, get_args(Status).index(finding.status))
+            key = (subjects[record.subject_label], gravity, finding.site)
+            site = sites.setdefault(key, Site(record.subject_label, finding))
+            site.records.append(record)
+            if finding.witness and not site.finding.witness:
+                site.finding = finding
     return [sites[key] for key in sorted(sites)]
 
 
@@ -40,9 +62,29 @@ def findings_table(sites: Sequence[Site]) -> Table:
         "Findings",
         "At each of these lines, a secret decides a jump (branch), a memory address (address) or "
         "the operand of a division (divide).",
-        ["subject", "kind", "place", "function", "source", "operations", "builds"],
         [
-            [s.subject, f.kind, f.place, f.function or "", f.source, s.ops, s.builds]
+            "subject",
+            "kind",
+            "status",
+            "place",
+            "function",
+            "source",
+            "instruction",
+            "operations",
+            "builds",
+        ],
+        [
+            [
+                s.subject,
+                f.kind,
+                f.status,
+                f.place,
+                f.function or "",
+                f.source,
+                f.instruction,
+                s.ops,
+                s.builds,
+            ]
             for s in sites
             for f in [s.finding]
         ],

@@ -15,6 +15,7 @@ MARKS = {
     "inconclusive": "?",
     "not-checked": "–",
 }
+_MOST_FLAG_COLUMNS = 8
 _COLUMN_ORDER = ("kat", "failures", "check", "taint", "symbolic", "ttest", "tvla", "spa", "bench")
 
 
@@ -28,22 +29,26 @@ class Row:
 
 @dataclass(frozen=True)
 class Grid:
-    analyses: list[str]
+    columns: list[str]
     rows: list[Row]
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Grid":
-        present = dict.fromkeys(record.analysis for record in records)
-        analyses = [name for name in dict.fromkeys((*_COLUMN_ORDER, *present)) if name in present]
-        builds: dict[str, dict[str, dict[str, Row]]] = {}
+        """One analysis under a few sets of flags gets a column for each of those instead."""
+        analyses = dict.fromkeys(record.analysis for record in records)
+        flags = list(dict.fromkeys(record.opt for record in records))
+        by_flags = len(analyses) == 1 and 1 < len(flags) <= _MOST_FLAG_COLUMNS
+        ordered = [name for name in dict.fromkeys((*_COLUMN_ORDER, *analyses)) if name in analyses]
+        columns = flags if by_flags else ordered
+        subjects: dict[str, dict[str, dict[str, Row]]] = {}
         for record in records:
-            subject, build, op = record.subject_label, record.build_label, record.op
-            rows = builds.setdefault(subject, {}).setdefault(build, {})
-            row = rows.setdefault(op, Row(subject, build, op, [[] for _ in analyses]))
-            row.cells[analyses.index(record.analysis)].append(record)
-        return cls(
-            analyses, [r for by in builds.values() for ops in by.values() for r in ops.values()]
-        )
+            build = f"{record.backend} {record.cc}" if by_flags else record.build_label
+            rows = subjects.setdefault(record.subject_label, {}).setdefault(build, {})
+            empty = Row(record.subject_label, build, record.op, [[] for _ in columns])
+            cells = rows.setdefault(record.op, empty).cells
+            cells[columns.index(record.opt if by_flags else record.analysis)].append(record)
+        builds = (rows for builds in subjects.values() for rows in builds.values())
+        return cls(columns, [row for rows in builds for row in rows.values()])
 
     def table(self) -> Table:
         return Table(
@@ -51,7 +56,7 @@ class Grid:
             "Verdicts",
             "Each cell links to what its verdict covers. A question mark or a dash means that "
             "nothing was established, either way.",
-            ["subject", "build", "operation", *self.analyses],
+            ["subject", "build", "operation", *self.columns],
             [
                 [row.subject, row.build, row.op, *(", ".join(map(wording, c)) for c in row.cells)]
                 for row in self.rows

@@ -16,6 +16,7 @@ from ctlab.reports.figures import timing
 from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of
 from ctlab.reports.grid import MARKS, Grid, wording
+from ctlab.reports.hints import hint
 from ctlab.reports.speed import speed_table
 
 MAX_PLOTS_OF_A_KIND = 24
@@ -58,6 +59,7 @@ def write_report(records: Sequence[Record], folder: Path) -> Path:
         "marks": MARKS,
         "wording": wording,
         "counted": counted,
+        "hint": hint,
         "anchor": lambda record: anchors[id(record)],
     }
     page = templates.get_template("report.html").render(

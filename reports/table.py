@@ -72,3 +72,8 @@ class Table:
 
 def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def printable(text: str) -> str:
+    """Without the control characters that could drive a terminal or break an XML file."""
+    return "\n".join(one_line(line) for line in text.split("\n"))

@@ -14,16 +14,12 @@ from ctlab.harness.records import Record
 from ctlab.reports.conclusions import tally
 from ctlab.reports.findings import Site, sites_of
 from ctlab.reports.grid import Grid, wording
+from ctlab.reports.hints import hint
 from ctlab.reports.speed import speed_table
-from ctlab.reports.table import one_line
+from ctlab.reports.table import printable
 
 _COLOURS = {"clean": "green", "pass": "green", "leak": "bold red", "fail": "bold red"}
 _MOST_SCOPES = 12
-
-
-def plain(text: str) -> str:
-    """Without the control characters by which a name could drive the terminal."""
-    return "\n".join(one_line(line) for line in text.split("\n"))
 
 
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
@@ -31,7 +27,7 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str 
     for column in columns:
         table.add_column(column, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     _print(Text(title, "bold"))
     _console().print(table, "")
 
@@ -55,18 +51,28 @@ def print_records(records: Sequence[Record]) -> None:
     # A control's leaks are no news; the report lists them.
     for site in sites_of([record for record in records if record.expect != "leak"]):
         _print_site(site)
-    _print_scopes([r for r in records if r.status or len(records) <= _MOST_SCOPES])
+    few = len({(record.subject_label, record.scope) for record in records}) <= _MOST_SCOPES
+    _print_scopes([r for r in records if few or r.status or r.metrics.get("stale_acceptances")])
     _print(Text(tally(records), "bold"))
 
 
 def _print_site(site: Site) -> None:
     finding = site.finding
-    place = f"{finding.place or site.subject}: "
-    what = f" in {finding.function or '?'}" + (f" ({finding.detail})" if finding.detail else "")
-    _print(Text.assemble((plain(place), "bold"), (finding.kind, "bold red"), plain(what)))
-    if finding.source:
-        _print(Text("    " + plain(finding.source)))
-    _print(Text(plain(f"    {site.subject}: {site.ops} with {site.builds}\n"), "dim"))
+    place = printable(f"{finding.place or site.subject}: ")
+    what = printable(f" in {finding.function or '?'} {site.remark}".rstrip())
+    kind = (finding.kind, "bold red" if finding.status in ("confirmed", "found") else "yellow")
+    _print(Text.assemble((place, "bold"), kind, what))
+    witness = "stored with the results (--json or --out)" if finding.witness else ""
+    for label, text in (
+        ("source", finding.source),
+        ("instruction", finding.instruction),
+        ("builds", f"{site.builds} ({site.subject}: {site.ops})"),
+        ("witness", witness),
+        ("hint", hint(finding)),
+    ):
+        if text:
+            _print(Text.assemble((f"    {label:12}", "dim"), printable(text)))
+    _print(Text())
 
 
 def _print_scopes(records: list[Record]) -> None:
@@ -80,9 +86,11 @@ def _print_scopes(records: list[Record]) -> None:
         ops = ", ".join(dict.fromkeys(record.op for record in alike))
         builds = ", ".join(dict.fromkeys(record.build_label for record in alike))
         _print(
-            Text.assemble(_verdict(alike[0]), plain(f": {analysis} {subject}, {ops} ({builds})"))
+            Text.assemble(
+                _verdict(alike[0]), printable(f": {analysis} {subject}, {ops} ({builds})")
+            )
         )
-        _console().print(Padding(Text(plain(scope)), (0, 0, 0, 4), expand=False))
+        _console().print(Padding(Text(printable(scope)), (0, 0, 0, 4), expand=False))
 
 
 def _verdict(record: Record) -> Text:

@@ -10,6 +10,7 @@ from ctlab.lab.plan import plan
 
 def main(arguments: Namespace) -> int:
     jobs = plan([matrix_of(arguments)])
-    records = execute(jobs, ResultStore(arguments.out) if arguments.out else None)
-    show(records, arguments.json)
+    store = ResultStore(arguments.out) if arguments.out else None
+    records = execute(jobs, store)
+    show(records, arguments, store)
     return exit_status(records)

@@ -16,6 +16,6 @@ def main(arguments: Namespace) -> int:
     jobs = plan(campaign.matrices)
     store = ResultStore(arguments.out or Path("out", Path(arguments.campaign).stem))
     records = execute(jobs, store, campaign.name)
-    show(records, arguments.json)
+    show(records, arguments, store)
     publish(store.load(), store.folder, arguments.json)
     return exit_status(records)

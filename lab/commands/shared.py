@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
+from ctlab.harness.files import make_folder, write_atomically
 from ctlab.harness.records import Record
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore, results_document
@@ -12,6 +13,7 @@ from ctlab.harness.subjects.resolve import resolve_subject
 from ctlab.lab.plan import Job, Matrix, parse_use
 from ctlab.lab.progress import JobProgress
 from ctlab.lab.runner import run_jobs
+from ctlab.reports.ci_formats import junit, sarif
 from ctlab.reports.terminal import print_records
 
 
@@ -50,8 +52,17 @@ def execute(
     return records
 
 
-def show(records: list[Record], as_json: bool) -> None:
-    if as_json:
+def show(records: list[Record], arguments: Namespace, store: ResultStore | None) -> None:
+    """Print the results, and write them for CI: where asked, and beside any stored results."""
+    if arguments.json:
         sys.stdout.write(results_document(records))
     else:
         print_records(records)
+    for asked, name, render in (
+        (arguments.sarif, "results.sarif", sarif),
+        (arguments.junit, "junit.xml", junit),
+    ):
+        if asked:
+            write_atomically(make_folder(asked.parent) / asked.name, render(records))
+        if store:
+            write_atomically(store.folder / name, render(store.load()))
