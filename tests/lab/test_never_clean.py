@@ -18,7 +18,7 @@ MISHAPS = {
 
 
 @pytest.mark.parametrize(
-    "analysis", [pytest.param("taint", marks=pytest.mark.needs("valgrind")), "ttest"]
+    "analysis", [pytest.param("taint", marks=pytest.mark.needs("valgrind")), "ttest", "check"]
 )
 @pytest.mark.parametrize("body", MISHAPS)
 def test_a_mishap_is_explained(ctlab, subject_file, analysis, body):
