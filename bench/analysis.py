@@ -38,6 +38,7 @@ def analyse(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcom
 
 def _enter(build: Build, op: str, settings: Settings) -> Rival | NotCheckedError:
     try:
+        build.toolchain.require_native()
         _ = build.program
         operation = build.operation(op)
         return Rival(operation, operation.typical(settings.rng("inputs")))

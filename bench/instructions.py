@@ -27,7 +27,7 @@ def count_instructions(operation: Operation, cases: Sequence[Case]) -> list[int]
             f"--dump-after={entry}",
             f"--callgrind-out-file={folder}/call",
         ]
-        with operation.build.start(wrapper, _SLOWDOWN) as device:
+        with operation.build.start_native(wrapper, _SLOWDOWN) as device:
             for case in cases:
                 device.call(operation.signature, case)
             device.finish()

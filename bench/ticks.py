@@ -47,7 +47,9 @@ def race(rivals: list[Rival], seconds_each: float, rng: np.random.Generator) -> 
     round_seconds = seconds_each / (PROCESSES * ROUNDS_PER_PROCESS)
     for _ in range(PROCESSES):
         with contextlib.ExitStack() as stack:
-            devices = [stack.enter_context(rival.operation.build.start()) for rival in rivals]
+            devices = [
+                stack.enter_context(rival.operation.build.start_native()) for rival in rivals
+            ]
             for device in devices:
                 device.pin(usable_cores()[-1])
             for _ in range(ROUNDS_PER_PROCESS):

@@ -2,10 +2,11 @@
 
 import contextlib
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import overload
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -15,13 +16,15 @@ from ctlab.harness.files import digest_of, file_digest
 from ctlab.harness.process import Command, NotCheckedError
 from ctlab.harness.subjects.base import DRIVERS, PACKAGE, Operation, Subject, Use
 from ctlab.harness.targets import native
-from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS, Signature
+from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS, Device, Signature
+from ctlab.harness.targets.thumb_image import ThumbImage, read_image
 from ctlab.harness.toolchain import Toolchain
 from ctlab.impls.model import Recipe
 
 # A fixed load address makes addresses comparable between runs, and binding at start-up keeps the
 # dynamic linker out of the first call.
 _LINK_FLAGS = ("-no-pie", "-Wl,-z,now", "-Wl,-z,noexecstack", "-ldl")
+_BARE_METAL_FLAGS = ("-nostdlib", "-Wl,--gc-sections", "-Wl,-z,max-page-size=4096")
 
 
 @dataclass(frozen=True)
@@ -76,28 +79,67 @@ class Build:
 
     @cached_property
     def program(self) -> Path:
-        """The executable that serves every native analysis."""
+        """The executable that serves every analysis."""
+        if self.toolchain.is_thumb:
+            return self.link_bare_metal(DRIVERS / "emulated.ld", "emulated")
         return self.link_with("driver", "channel", "probe", "snapshot")
+
+    @cached_property
+    def image(self) -> ThumbImage:
+        """The program of a Thumb build, as the emulator loads it."""
+        return read_image(self.program)
 
     def link_with(self, *drivers: str) -> Path:
         """The library and its adapter, linked with the named files of `drivers/`."""
-        self.toolchain.require_runnable()
+        self.toolchain.require_native()
+        return self._link(drivers, [*_LINK_FLAGS, *self.recipe.libraries])
+
+    def link_bare_metal(self, script: Path, *drivers: str) -> Path:
+        """The same for a Cortex-M, whose memory the linker script lays out."""
+        if self.toolchain.has_c_library:
+            libraries = [*self.recipe.libraries, "-lc"]
+        else:
+            libraries = [name for name in self.recipe.libraries if name != "-lm"]
+            drivers = (*drivers, "freestanding")
+        group = ["-Wl,--start-group", *libraries, "-lgcc", "-Wl,--end-group"]
+        return self._link(drivers, [*_BARE_METAL_FLAGS, "-T", str(script), *group])
+
+    def _link(self, drivers: Sequence[str], flags: Sequence[str]) -> Path:
         sources = tuple(DRIVERS / f"{name}.c" for name in (*drivers, "tape"))
-        harness = compile_library(Recipe(sources), Toolchain(self.toolchain.cc, "-O2"))
+        harness = compile_library(Recipe(sources), self.toolchain.for_drivers)
         objects = [each.path for each in (*harness.objects, *self.adapter.objects)]
         inputs = [*objects, self.library.archive]
-        return link(drivers[0], inputs, [*_LINK_FLAGS, *self.recipe.libraries], self.toolchain)
+        return link(drivers[0], inputs, flags, self.toolchain)
 
     def operation(self, name: str) -> Operation:
         return self.subject.operation(self, name)
 
+    @overload
+    def start(self) -> contextlib.AbstractContextManager[Device]: ...
+
+    @overload
     def start(
+        self, wrapper: Command, slowdown: float = 1
+    ) -> contextlib.AbstractContextManager[native.NativeDevice]: ...
+
+    def start(
+        self, wrapper: Command = (), slowdown: float = 1
+    ) -> contextlib.AbstractContextManager[Device]:
+        """Run the build where it belongs. With a wrapper, this is `start_native`."""
+        if wrapper or not self.toolchain.is_thumb:
+            return self.start_native(wrapper, slowdown)
+        from ctlab.harness.targets.cortex_m import EmulatedDevice  # Unicorn is slow to load
+
+        return contextlib.closing(EmulatedDevice(self.image, self.timeout))
+
+    def start_native(
         self,
         wrapper: Command = (),
         slowdown: float = 1,
         environment: Mapping[str, str] | None = None,
     ) -> contextlib.AbstractContextManager[native.NativeDevice]:
-        """Run the build, perhaps under a tool that needs `slowdown` times the time limit."""
+        """Run the build on this machine, perhaps under a tool `slowdown` times as slow."""
+        self.toolchain.require_native()
         sanitized = "-fsanitize" in self.toolchain.opt  # sanitizers reserve terabytes
         return native.start(
             self.program, self.timeout * slowdown, wrapper, not sanitized, environment

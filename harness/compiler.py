@@ -14,7 +14,7 @@ from pathlib import Path
 from ctlab.harness.files import atomically, cache_folder, digest_of, file_digest, write_atomically
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.process import Command, NotCheckedError, describe_exit, require_tool, run
-from ctlab.harness.toolchain import Toolchain
+from ctlab.harness.toolchain import NEWLIB_REMEDY, Toolchain
 from ctlab.impls.model import Recipe
 
 COMPILE_SECONDS = 300
@@ -34,6 +34,7 @@ class Library:
 
     objects: tuple[ObjectFile, ...]
     include_dirs: tuple[Path, ...]
+    archiver: str
 
     @property
     def archive(self) -> Path:
@@ -41,7 +42,7 @@ class Library:
         path = cache_folder("archives") / f"{digest_of(paths)}.a"
         if not path.exists():
             with atomically(path) as scratch:
-                _run_step("archiving", [require_tool("ar"), "rcsD", scratch, *paths])
+                _run_step("archiving", [require_tool(self.archiver), "rcsD", scratch, *paths])
         return path
 
 
@@ -51,7 +52,7 @@ def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
     include_dirs = (generated, *recipe.include_dirs)
     command = [*toolchain.command, *recipe.flags, *(f"-I{folder}" for folder in include_dirs)]
     objects = _compilers.map(lambda source: _compile(source, command, toolchain), sources)
-    return Library(tuple(objects), include_dirs)
+    return Library(tuple(objects), include_dirs, toolchain.binutil("ar"))
 
 
 def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Toolchain) -> Path:
@@ -61,7 +62,7 @@ def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Too
     path = cache_folder("programs") / f"{name}-{key}"
     if not path.exists():
         with atomically(path) as scratch:
-            _run_step("linking", [*toolchain.command, "-o", scratch, *inputs, *flags])
+            _run_step("linking", [*toolchain.command, "-o", scratch, *inputs, *flags], toolchain)
     return path
 
 
@@ -97,7 +98,7 @@ def _compile(source: Path, command: list[str], toolchain: Toolchain) -> ObjectFi
         scratch.touch()
         started = scratch.stat().st_ctime_ns
         arguments: Command = ["-MD", "-MT", "x", "-MF", scratch, "-c", source, "-o", output]
-        _run_step(f"compiling {source.name}", [*command, *arguments])
+        _run_step(f"compiling {source.name}", [*command, *arguments], toolchain)
         inputs = sorted({source.resolve(), *_read_dependencies(scratch)})
         compiled = named_by(inputs)
         if any(
@@ -132,10 +133,13 @@ def _read_dependencies(path: Path) -> list[Path]:
     return [Path(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")).resolve() for word in words]
 
 
-def _run_step(doing: str, command: Command) -> None:
+def _run_step(doing: str, command: Command, toolchain: Toolchain | None = None) -> None:
     result = run(command, COMPILE_SECONDS, env={**os.environ, "LC_ALL": "C"})
     if result.returncode:
         lines = result.stderr.strip().splitlines()
         errors = [line for line in lines if re.search(r"error|undefined|multiple|cannot", line)]
         reason = "\n".join((errors or lines)[:5]) or f"the tool {describe_exit(result.returncode)}"
+        lacks_something = re.search(r"\.h: No such file|undefined reference", reason)
+        if lacks_something and toolchain and not toolchain.has_c_library:
+            reason += f"\n{NEWLIB_REMEDY}"
         raise NotCheckedError(f"{doing} failed: {reason}")

@@ -28,11 +28,15 @@ def require_tool(name: str) -> str:
     return path
 
 
+def require_not_interrupted() -> None:
+    if _stopping.is_set():
+        raise NotCheckedError("the run was interrupted")
+
+
 @contextlib.contextmanager
 def child(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Start a process in a group of its own, and kill the whole group on leaving."""
-    if _stopping.is_set():
-        raise NotCheckedError("the run was interrupted")
+    require_not_interrupted()
     options.setdefault("stdin", subprocess.DEVNULL)
     try:
         process = subprocess.Popen(command, start_new_session=True, **options)

@@ -28,6 +28,12 @@ TOOLS = (
     Tool("ar", "binutils", "every analysis"),
     Tool("clang-14", "clang-14", "the compilers campaign"),
     Tool("clang-19", "clang-19", "the compilers campaign"),
+    Tool("arm-none-eabi-gcc", "gcc-arm-none-eabi", "the cortex-m4 back end"),
+    Tool(
+        "/usr/include/newlib/string.h",
+        "libnewlib-arm-none-eabi",
+        "Cortex-M code that uses the C library",
+    ),
     Tool("valgrind", "valgrind", "taint, and instruction counts"),
     Tool(
         "/usr/include/openssl/evp.h",

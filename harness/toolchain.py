@@ -11,6 +11,9 @@ from ctlab.impls.errors import UsageError, unknown
 
 DEFAULT_CC = "gcc"
 DEFAULT_OPT = "-O3"
+THUMB_BACKEND = "cortex-m4"
+THUMB_PREFIX = "arm-none-eabi-"
+NEWLIB_REMEDY = "this toolchain has no C library; install newlib (libnewlib-arm-none-eabi)"
 
 # Debug data changes no instruction. Valgrind 3.19 cannot read clang's DWARF 5. Level 1 has lines
 # and inlined calls, and spares the compiler from tracking variables, which can take it minutes.
@@ -22,6 +25,7 @@ class Backend:
     summary: str
     flags: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
+    default_cc: str = DEFAULT_CC
 
     def missing_features(self) -> list[str]:
         return [feature for feature in self.features if feature not in cpu_features()]
@@ -34,7 +38,16 @@ BACKENDS = {
         features=("avx2", "pclmulqdq", "aes", "bmi1", "bmi2", "popcnt"),
     ),
     "portable": Backend("plain C"),
+    THUMB_BACKEND: Backend(
+        "Thumb code, run on an emulated Cortex-M",
+        flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft"),
+        default_cc=f"{THUMB_PREFIX}gcc",
+    ),
 }
+
+
+def builds_thumb(cc: str) -> bool:
+    return Path(cc).name.startswith(THUMB_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -56,16 +69,40 @@ class Toolchain:
     @property
     def command(self) -> list[str]:
         """The compiler and its flags. The user's come after the back end's, and so win."""
-        flags = [*BACKENDS[self.backend].flags, *shlex.split(self.opt)]
-        return [require_tool(self.cc), *flags, *DEBUG_FLAGS]
+        if builds_thumb(self.cc) != self.is_thumb:
+            needed = f"an {THUMB_PREFIX}" if self.is_thumb else "an x86-64"
+            raise NotCheckedError(
+                f"the {self.backend} back end needs {needed} compiler, not {self.cc}"
+            )
+        ours, theirs = list(BACKENDS[self.backend].flags), shlex.split(self.opt)
+        if any(flag.startswith(("-mcpu=", "-march=")) for flag in theirs):
+            ours = [flag for flag in ours if not flag.startswith("-mcpu=")]
+        return [require_tool(self.cc), *ours, *theirs, *DEBUG_FLAGS]
+
+    @property
+    def for_drivers(self) -> "Toolchain":
+        """For the harness's own code: the same processor, but none of the user's other flags."""
+        if not self.is_thumb:
+            return Toolchain(self.cc, "-O2")
+        machine = (flag for flag in shlex.split(self.opt) if flag.startswith("-m"))
+        return Toolchain(
+            self.cc, shlex.join(["-O2", "-ffunction-sections", *machine]), self.backend
+        )
+
+    @property
+    def has_c_library(self) -> bool:
+        return not self.is_thumb or _finds_library(self.cc, "libc.a")
 
     @property
     def is_thumb(self) -> bool:
-        return self.backend == "cortex-m4"
+        return self.backend == THUMB_BACKEND
 
     def binutil(self, name: str) -> str:
         """Such as `objdump`, for this target."""
-        return f"arm-none-eabi-{name}" if self.is_thumb else name
+        if not self.is_thumb:
+            return name
+        beside_compiler = Path(self.cc).with_name(THUMB_PREFIX + name)
+        return str(beside_compiler) if beside_compiler.is_file() else THUMB_PREFIX + name
 
     @property
     def version(self) -> str:
@@ -79,6 +116,14 @@ class Toolchain:
                 "needs; try --backend portable"
             )
 
+    def require_native(self) -> None:
+        if self.is_thumb:
+            raise NotCheckedError(
+                f"this analysis runs code on this machine, so it does not apply to the"
+                f" {self.backend} back end, which is emulated"
+            )
+        self.require_runnable()
+
     def is_system_header(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in _system_include_dirs(self.cc))
 
@@ -91,6 +136,12 @@ def tool_version(name: str) -> str:
     if result.returncode or not lines:
         raise NotCheckedError(f"`{name} --version` failed, so {name} is not usable")
     return lines[0]
+
+
+@cache
+def _finds_library(cc: str, name: str) -> bool:
+    found = run([require_tool(cc), f"-print-file-name={name}"], timeout=60).stdout
+    return Path(found.strip()).is_absolute()
 
 
 @cache

@@ -12,7 +12,7 @@ from ctlab.harness.files import digest_of
 from ctlab.harness.settings import Settings
 from ctlab.harness.subjects.base import Subject, Use
 from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
-from ctlab.harness.toolchain import BACKENDS, DEFAULT_CC, DEFAULT_OPT, Toolchain
+from ctlab.harness.toolchain import BACKENDS, DEFAULT_OPT, THUMB_BACKEND, Toolchain, builds_thumb
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.lab.analyses import ANALYSES
 
@@ -103,10 +103,9 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
 
 def builds_of(matrix: Matrix) -> Iterator[Build]:
     for subject in matrix.subjects:
-        for use, backend, cc, opt in itertools.product(
+        for use, (backend, cc), opt in itertools.product(
             matrix.uses or [{}],
-            matrix.backends or [default_backend(subject)],
-            matrix.compilers or [DEFAULT_CC],
+            _backends_and_compilers(matrix, subject),
             matrix.opts or [DEFAULT_OPT],
         ):
             # Programs run in scratch folders, so a compiler given by path must not be relative.
@@ -116,6 +115,31 @@ def builds_of(matrix: Matrix) -> Iterator[Build]:
                 raise UsageError(f"{subject.name} has no {backend} back end, only {offered}")
             build = Build(subject, toolchain, dict(sorted(use.items())), matrix.settings.timeout)
             yield from _with_every_method(build, matrix.ops)
+
+
+def _backends_and_compilers(matrix: Matrix, subject: Subject) -> list[tuple[str, str]]:
+    """Either axis, left out, follows from the other. Given both, a compiler goes with the back ends
+    for its processor; one left with no partner is kept, to be reported as not checked."""
+    backends, compilers = matrix.backends, matrix.compilers
+    if not compilers:
+        for name in set(backends) - BACKENDS.keys():
+            raise unknown("back end", name, BACKENDS)
+        return [
+            (name, BACKENDS[name].default_cc) for name in backends or [default_backend(subject)]
+        ]
+    if not backends:
+        return [
+            (THUMB_BACKEND if builds_thumb(cc) else default_backend(subject), cc)
+            for cc in compilers
+        ]
+    pairs = list(itertools.product(backends, compilers))
+    suited = [(name, cc) for name, cc in pairs if builds_thumb(cc) == (name == THUMB_BACKEND)]
+    served, serving = {name for name, _ in suited}, {cc for _, cc in suited}
+    return [
+        (name, cc)
+        for name, cc in pairs
+        if (name, cc) in suited or name not in served or cc not in serving
+    ]
 
 
 def _with_every_method(build: Build, ops: Sequence[str]) -> list[Build]:

@@ -11,7 +11,7 @@ from ctlab.harness.compiler import write_generated
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.subjects.base import DRIVERS, PUBLIC_HEADERS
 from ctlab.harness.subjects.resolve import resolve_subject
-from ctlab.harness.toolchain import BACKENDS
+from ctlab.harness.toolchain import BACKENDS, THUMB_BACKEND
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Recipe
 from ctlab.impls.registry import BUILTINS
@@ -19,6 +19,7 @@ from ctlab.impls.registry import BUILTINS
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
 FOLDERS = ("impls", "harness", "leakage", "bench", "tests")
+BARE_METAL = ("emulated.c", "freestanding.c")
 
 
 def flags_of(recipe: Recipe, backend: str) -> list[str]:
@@ -29,7 +30,7 @@ def flags_of(recipe: Recipe, backend: str) -> list[str]:
 def recipes() -> Iterator[tuple[Recipe, str]]:
     """Of every subject and back end: the default, and then with each method in turn."""
     for subject in BUILTINS.values():
-        for backend in subject.backends:
+        for backend in (name for name in subject.backends if name != THUMB_BACKEND):
             for use in ({}, *({method.slot: method.name} for method in subject.methods)):
                 with suppress(UsageError):
                     yield subject.recipe(backend, use), backend
@@ -41,6 +42,8 @@ def tidy_commands(files: list[Path]) -> list[list[str | Path]]:
     for recipe, backend in recipes():
         for source in set(recipe.sources) - flags.keys():
             flags[source] = flags_of(recipe, backend)
+    for name in BARE_METAL:
+        flags[DRIVERS / name] = ["--target=thumbv7em-none-eabi", "-ffreestanding"]
     adapter = resolve_subject(next(iter(BUILTINS))).adapter("avx2", {})
     folders = (write_generated(adapter.generated), DRIVERS, PUBLIC_HEADERS)
     borrowed = [*flags_of(*next(recipes())), "-std=gnu11", *(f"-I{each}" for each in folders)]

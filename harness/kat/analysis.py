@@ -59,13 +59,25 @@ def _check_kem(build: Build, rsp: Path | None) -> Outcome:
         scope = f"{_COUNTS} round trips agree. {reason}"
         return _passed(scope, vectors=_COUNTS)
 
-    matched, metrics = "SUPERCOP's two checksums", _check_checksums(build, answers)
+    matched: list[str] = []
+    metrics: dict[str, str] = {}
     if answers.rsp_sha256:
         digest = hashlib.sha256(format_rsp(answers.rsp_name, results).encode()).hexdigest()
         _expect(f"The {_COUNTS}-count digest", digest, answers.rsp_sha256)
-        matched = f"the {_COUNTS}-count known-answer digest and {matched}"
+        matched.append(f"the {_COUNTS}-count known-answer digest")
         metrics["rsp_sha256"] = digest
-    return _passed(f"The build reproduces {matched}.", vectors=_COUNTS, **metrics)
+    left_out = ""
+    if build.toolchain.is_thumb:
+        left_out = " SUPERCOP's checksums were left out: they run only on this machine's processor."
+    else:
+        metrics |= _check_checksums(build, answers)
+        matched.append("SUPERCOP's two checksums")
+    scope = (
+        f"The build reproduces {' and '.join(matched)}."
+        if matched
+        else f"{_COUNTS} round trips agree, but no published answer was compared."
+    )
+    return _passed(scope + left_out, vectors=_COUNTS, **metrics)
 
 
 def _run_seed(kem: KemClient, seed: bytes, label: str) -> dict[str, bytes]:

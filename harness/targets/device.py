@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from ctlab.harness.process import NotCheckedError
+
 RandomSource = Callable[[int], bytes]
 
 DEFAULT_CALL_SECONDS = 10.0
@@ -30,7 +32,22 @@ class Case:
 
 
 class Device(Protocol):
-    """A running build."""
+    """A running build. A crash, an exit or an overrun limit raises `NotCheckedError`."""
 
     def call(self, signature: Signature, case: Case, random: RandomSource | None = None) -> bytes:
         """The output of one call. With `random`, that serves each request to `randombytes`."""
+
+    def require_silence(self) -> None:
+        """Output is a channel that no analysis models, so a subject that prints is never clean."""
+
+
+def refuse_output(text: str) -> None:
+    if text:
+        raise NotCheckedError(f"the subject prints ({text!r}); remove its output to check it")
+
+
+def overran(doing: str, seconds: float) -> NotCheckedError:
+    return NotCheckedError(
+        f"{doing} did not return within {seconds:g} s: it may loop for ever; "
+        "if it is only slow, raise --timeout"
+    )

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctlab.harness.process import Command, NotCheckedError, child, describe_exit
-from ctlab.harness.targets.device import Case, RandomSource, Signature
+from ctlab.harness.targets.device import Case, RandomSource, Signature, overran, refuse_output
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 30
@@ -34,7 +34,7 @@ class _Command(IntEnum):
 
 
 class NativeDevice:
-    """Each method raises `NotCheckedError` if the subject crashes, exits or overruns a limit."""
+    """Implements `Device`. Each method raises `NotCheckedError` as `call` does."""
 
     def __init__(
         self,
@@ -108,9 +108,7 @@ class NativeDevice:
             raise self._died()
 
     def require_silence(self) -> None:
-        """Output is a channel that no analysis models, so a subject that prints is never clean."""
-        if text := self._last_printed():
-            raise NotCheckedError(f"the subject prints ({text!r}); remove its output to check it")
+        refuse_output(self._last_printed())
 
     def _request(self, command: _Command, signature: Signature, count: int, data: bytes) -> None:
         self._doing = signature.name
@@ -149,10 +147,7 @@ class NativeDevice:
         poller.register(pipe, event)
         seconds_left = self._deadline - time.monotonic()
         if seconds_left <= 0 or not poller.poll(1000 * seconds_left):
-            raise NotCheckedError(
-                f"{self._doing} did not return within {self._seconds:g} s: it may loop for ever; "
-                "if it is only slow, raise --timeout"
-            )
+            raise overran(self._doing, self._seconds)
 
     def _died(self) -> NotCheckedError:
         try:

@@ -11,7 +11,7 @@ from ctlab.impls.rollo import headers
 from ctlab.impls.rollo.answers import ANSWERS
 from ctlab.impls.rollo.kernels import kernels
 from ctlab.impls.rollo.methods import METHODS
-from ctlab.impls.rollo.methods.row import BACKENDS, SLOTS, RolloMethod
+from ctlab.impls.rollo.methods.row import BACKENDS, PRIMITIVES, SLOTS, RolloMethod
 from ctlab.impls.rollo.params import Params
 from ctlab.impls.rollo.profiles import SLOTS_CALLED_BY_OP, Profile
 
@@ -82,7 +82,7 @@ class Rollo:
         chosen = self._choose(backend, use).values()
         sources = (
             *_SHARED_SOURCES,
-            f"common/{backend}/aes256.c",
+            f"common/{PRIMITIVES[backend]}/aes256.c",
             *self._family_sources(),
             *self.profile.sources,
             *(source for method in chosen for source in method.sources),
@@ -90,7 +90,7 @@ class Rollo:
         tables = {stem: body for each in chosen for stem, body in each.tables(self.params).items()}
         return Recipe(
             sources=tuple(IMPLS / source for source in dict.fromkeys(sources)),
-            include_dirs=(IMPLS, IMPLS / "common" / backend),
+            include_dirs=(IMPLS, IMPLS / "common" / PRIMITIVES[backend]),
             generated=headers.generate(self.params) | guarded_headers(self.params.name, tables),
             flags=("-std=c11",),
         )

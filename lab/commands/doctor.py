@@ -1,6 +1,7 @@
 """`ctlab doctor`"""
 
 import json
+import shutil
 from argparse import Namespace
 
 from ctlab.harness.files import cache_folder
@@ -8,7 +9,7 @@ from ctlab.harness.machine import describe_machine
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.records import SUCCESS
 from ctlab.harness.system_packages import TOOLS, Tool, install_command, missing_packages
-from ctlab.harness.toolchain import BACKENDS, tool_version
+from ctlab.harness.toolchain import BACKENDS, NEWLIB_REMEDY, Toolchain, tool_version
 from ctlab.reports.terminal import print_table
 
 
@@ -18,7 +19,7 @@ def main(arguments: Namespace) -> int:
         {"name": tool.name, "state": _state(tool), "needed for": tool.needed_for} for tool in TOOLS
     ]
     backends = [
-        {"name": name, "state": _lacking(backend.missing_features()), "summary": backend.summary}
+        {"name": name, "state": _backend_state(name), "summary": backend.summary}
         for name, backend in BACKENDS.items()
     ]
     remedy = install_command(missing_packages()) if missing_packages() else None
@@ -43,5 +44,12 @@ def _state(tool: Tool) -> str:
         return str(error)
 
 
-def _lacking(features: list[str]) -> str:
-    return f"this processor lacks {', '.join(features)}" if features else "runs here"
+def _backend_state(name: str) -> str:
+    backend = BACKENDS[name]
+    if features := backend.missing_features():
+        return f"this processor lacks {', '.join(features)}"
+    if not shutil.which(backend.default_cc):
+        return f"needs {backend.default_cc}"
+    return (
+        "runs here" if Toolchain(backend.default_cc, backend=name).has_c_library else NEWLIB_REMEDY
+    )

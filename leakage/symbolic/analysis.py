@@ -1,8 +1,10 @@
 """The `symbolic` analysis: can any secret reach a branch, an address or a division?"""
 
 import contextlib
+import tempfile
 from collections.abc import Iterator
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from ctlab.harness.build import Build
@@ -14,6 +16,7 @@ from ctlab.leakage.acceptance import Acceptances
 from ctlab.leakage.symbolic import x86_target
 from ctlab.leakage.symbolic.investigation import Evidence, Investigation
 from ctlab.leakage.symbolic.target import Target
+from ctlab.leakage.symbolic.thumb_target import ThumbTarget
 
 DEFAULT_SECONDS = 120.0
 _CLEAN = "No branch, address or division operand depends on the secret"
@@ -47,8 +50,13 @@ def analyse(build: Build, op: str, settings: Settings) -> Outcome:
 
 @contextlib.contextmanager
 def _open_target(operation: Operation) -> Iterator[Target]:
-    with operation.build.start(environment=x86_target.ENVIRONMENT) as device:
-        yield x86_target.X86Target(device, operation.signature)
+    build = operation.build
+    if build.toolchain.is_thumb:
+        with tempfile.TemporaryDirectory(prefix="ctlab-") as folder:
+            yield ThumbTarget(build.image, operation.signature, build.timeout, Path(folder))
+    else:
+        with build.start_native(environment=x86_target.ENVIRONMENT) as device:
+            yield x86_target.X86Target(device, operation.signature)
 
 
 def _conclude(evidence: Evidence) -> tuple[Verdict, str]:

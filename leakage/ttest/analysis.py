@@ -19,6 +19,7 @@ _PLOT_BINS = 60
 
 
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
+    build.toolchain.require_native()
     operation = build.operation(op)
     classes = _choose_classes(operation, settings.inputs)
     rng = settings.rng("timing")
@@ -27,7 +28,7 @@ def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     seconds = settings.seconds or (math.inf if settings.samples else DEFAULT_SECONDS)
     test = SequentialTest()
 
-    with build.start() as device:
+    with build.start_native() as device:
         device.pin(usable_cores()[-1])
         stopwatch = Stopwatch(device, operation.signature, samplers, rng)
         deadline = time.monotonic() + seconds

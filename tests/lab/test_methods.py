@@ -11,7 +11,8 @@ from ctlab.impls.rollo.methods import METHODS
 def test_each_method_has_its_declared_verdict(ctlab, method):
     subjects = ("rollo-toy/ct", "rollo-i-128-2019/ct", "rollo-i-128/ct")
     subject = next(name for name in subjects if method in BUILTINS[name].methods)
-    choice = ["--use", f"{method.slot}={method.name}", "--backend", method.backends[-1]]
+    backend = "portable" if "portable" in method.backends else method.backends[0]
+    choice = ["--use", f"{method.slot}={method.name}", "--backend", backend]
     result = ctlab("taint", subject, "--op", method.slot, *choice, "--opt=-O2").result
     assert result["verdict"] == method.expect, result
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from ctlab.impls.model import Method
 from ctlab.impls.rollo.params import Params
 
-BACKENDS = ("avx2", "portable")
+PRIMITIVES = {"avx2": "avx2", "portable": "portable", "cortex-m4": "portable"}
+"""For each back end, the folder of `common` that holds its primitives."""
+BACKENDS = tuple(PRIMITIVES)
 SLOTS = ("field", "ring-mul", "ring-inv", "elimination", "sampling", "recovery")
 
 VECTOR = "nonct/rollo/vector.c"

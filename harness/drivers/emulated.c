@@ -1,0 +1,100 @@
+/* The surroundings of a subject on the emulated Cortex-M: start-up, and what newlib asks of a
+ * system. harness/targets/cortex_m.py is the other end. It needs no C library itself. */
+#include "operation.h"
+
+/* NOLINTBEGIN(*-reserved-identifier,*-identifier-naming,*-non-const-parameter): newlib's names */
+#define WEAK __attribute__((weak))
+
+enum request { NEED_RANDOM, PRINT, EXIT, ABORT, FAILED_ASSERTION, OUT_OF_MEMORY, READ };
+
+typedef void constructor(void);
+extern constructor *const ctlab_constructors[], *const ctlab_constructors_end[];
+extern uint8_t ctlab_heap[], ctlab_heap_end[];
+WEAK int fflush(void *stream);
+
+/* The emulator finds the arguments in their registers. */
+__attribute__((naked, noinline)) void ctlab_host(__attribute__((unused)) enum request request,
+                                                 __attribute__((unused)) const void *bytes,
+                                                 __attribute__((unused)) size_t number) {
+    __asm__("svc 0\n\tbx lr");
+}
+
+static _Noreturn void end(enum request why, const void *bytes, size_t number) {
+    for (;;) {
+        ctlab_host(why, bytes, number);
+    }
+}
+
+void ctlab_start(void) {
+    for (constructor *const *each = ctlab_constructors; each != ctlab_constructors_end; each++) {
+        (*each)();
+    }
+}
+
+/* `fflush` is linked only if the subject uses streams. */
+void ctlab_flush(void) {
+    if (fflush) {
+        fflush(NULL);
+    }
+}
+
+static void ask_for_random(uint8_t *out, size_t length) {
+    ctlab_host(NEED_RANDOM, out, length);
+}
+
+void ctlab_ask_for_random(int wanted) {
+    ctlab_tape.source = wanted ? ask_for_random : NULL;
+}
+
+/* The engines know it by its address. */
+void ctlab_declassify(const void *bytes, size_t length) {
+    __asm__ volatile("" : : "r"(bytes), "r"(length) : "memory");
+}
+
+WEAK _Noreturn void abort(void) {
+    end(ABORT, NULL, 0);
+}
+
+WEAK _Noreturn void _exit(int status) {
+    end(EXIT, NULL, (size_t)status);
+}
+
+WEAK _Noreturn void exit(int status) {
+    end(EXIT, NULL, (size_t)status);
+}
+
+WEAK _Noreturn void __assert_func(const char *file, int line, const char *function,
+                                  const char *expression) {
+    (void)file, (void)function;
+    end(FAILED_ASSERTION, expression, (size_t)line);
+}
+
+/* A subject that coped with a refusal would be checked on a path that it does not normally take. */
+WEAK void *_sbrk(ptrdiff_t change) {
+    static uint8_t *top = ctlab_heap;
+    if (change > ctlab_heap_end - top || change < ctlab_heap - top) {
+        end(OUT_OF_MEMORY, NULL, (size_t)(ctlab_heap_end - ctlab_heap));
+    }
+    top += change;
+    return top - change;
+}
+
+WEAK int _write(int file, const void *bytes, size_t length) {
+    (void)file;
+    ctlab_host(PRINT, bytes, length);
+    return (int)length;
+}
+
+WEAK int _read(void) {
+    end(READ, NULL, 0);
+}
+
+static int refuse(void) {
+    return -1;
+}
+
+WEAK int _close(void) __attribute__((alias("refuse")));
+WEAK int _fstat(void) __attribute__((alias("refuse")));
+WEAK int _isatty(void) __attribute__((alias("refuse")));
+WEAK int _lseek(void) __attribute__((alias("refuse")));
+/* NOLINTEND(*-reserved-identifier,*-identifier-naming,*-non-const-parameter) */
