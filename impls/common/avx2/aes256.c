@@ -1,7 +1,7 @@
 /* AES-256 with AES-NI. */
 #include "common/aes256.h"
+#include "common/avx2/intrinsics.h"
 #include "common/compiler.h"
-#include <immintrin.h>
 
 /* Word i of the result is the XOR of words 0 to i. */
 static __m128i running_sum(__m128i words) {

@@ -2,9 +2,9 @@
 #ifndef CTLAB_CLMUL_H
 #define CTLAB_CLMUL_H
 
+#include "common/avx2/intrinsics.h"
 #include "common/block.h"
 #include "common/compiler.h"
-#include <immintrin.h>
 
 INLINE block clmul64(uint64_t a, uint64_t b) {
     block left = {a, 0}, right = {b, 0};

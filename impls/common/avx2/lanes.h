@@ -2,9 +2,9 @@
 #ifndef CTLAB_LANES_H
 #define CTLAB_LANES_H
 
+#include "common/avx2/intrinsics.h"
 #include "common/block.h"
 #include "common/compiler.h"
-#include <immintrin.h>
 
 enum { LANES = 8 };
 typedef uint32_t lanes __attribute__((vector_size(32), aligned(4), may_alias));

@@ -1,6 +1,6 @@
 /* Inversion by addition chain. Each squaring waits for the last, so it skips the cross products. */
+#include "common/avx2/intrinsics.h"
 #include "common/rollo/field.h"
-#include <immintrin.h>
 
 INLINE gf square(gf a) {
     return gf_reduce((gf_wide){(block)_mm_clmulepi64_si128((__m128i)a, (__m128i)a, 0x00),

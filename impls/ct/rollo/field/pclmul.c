@@ -1,6 +1,6 @@
 /* Field products from four PCLMULQDQ instructions. */
+#include "common/avx2/intrinsics.h"
 #include "common/rollo/field.h"
-#include <immintrin.h>
 
 #define CLMUL(a, b, halves) ((block)_mm_clmulepi64_si128((__m128i)(a), (__m128i)(b), halves))
 

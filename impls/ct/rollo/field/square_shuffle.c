@@ -1,7 +1,7 @@
 /* Squaring by a table of the squares of nibbles. The table is in a register and PSHUFB reads it, so
  * no address is secret. */
+#include "common/avx2/intrinsics.h"
 #include "ct/rollo/field/square.h"
-#include <immintrin.h>
 
 gf ctlab_gf_square(gf a) {
     const __m128i squares = _mm_setr_epi8(0x00, 0x01, 0x04, 0x05, 0x10, 0x11, 0x14, 0x15, 0x40,

@@ -4,9 +4,9 @@
  * 70..132. So an operand is held as those two words and a product as its two ends, and both stay
  * 128 bits wide. The six bits between the ends follow from the same ring product modulo z^8 + 1,
  * whose coefficients are small enough to go four to a word. */
+#include "common/avx2/intrinsics.h"
 #include "common/rollo/ring_mul.h"
 #include "ct/rollo/ring_mul/karatsuba67_residues.h"
-#include <immintrin.h>
 
 _Static_assert(ROLLO_M == 67, "the split into overlapping words needs m = 67");
 

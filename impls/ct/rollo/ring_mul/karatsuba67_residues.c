@@ -1,6 +1,6 @@
 /* The product of residues for karatsuba67.c, which needs one carry-less multiplication a term. */
 #include "ct/rollo/ring_mul/karatsuba67_residues.h"
-#include <immintrin.h>
+#include "common/avx2/intrinsics.h"
 
 typedef block term;
 

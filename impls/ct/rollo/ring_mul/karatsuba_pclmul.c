@@ -1,6 +1,6 @@
 /* karatsuba.c with the field product inlined and each unreduced product in one vector. */
+#include "common/avx2/intrinsics.h"
 #include "common/rollo/ring_mul.h"
-#include <immintrin.h>
 
 typedef uint64_t term __attribute__((vector_size(32)));
 
