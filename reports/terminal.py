@@ -49,14 +49,17 @@ def print_records(records: Sequence[Record]) -> None:
     if (speed := speed_table(records)).rows:
         print_table(speed.title, speed.columns, speed.rows)
     # A control's leaks are no news; the report lists them.
+    hinted = set()
     for site in sites_of([record for record in records if record.expect != "leak"]):
-        _print_site(site)
+        advice = hint(site.finding)
+        _print_site(site, "" if advice in hinted else advice)
+        hinted.add(advice)
     few = len({(record.subject_label, record.scope) for record in records}) <= _MOST_SCOPES
     _print_scopes([r for r in records if few or r.status or r.metrics.get("stale_acceptances")])
     _print(Text(tally(records), "bold"))
 
 
-def _print_site(site: Site) -> None:
+def _print_site(site: Site, advice: str) -> None:
     finding = site.finding
     place = printable(f"{finding.place or site.subject}: ")
     what = printable(f" in {finding.function or '?'} {site.remark}".rstrip())
@@ -68,7 +71,7 @@ def _print_site(site: Site) -> None:
         ("instruction", finding.instruction),
         ("builds", f"{site.builds} ({site.subject}: {site.ops})"),
         ("witness", witness),
-        ("hint", hint(finding)),
+        ("hint", advice),
     ):
         if text:
             _print(Text.assemble((f"    {label:12}", "dim"), printable(text)))

@@ -35,7 +35,7 @@ class Evidence:
     unexplored: list[str]
     warmed: bool
     seconds: float
-    """In the interpreter, lifting included."""
+    """Of processor time in the interpreter, lifting included."""
 
     @property
     def proved_by_solver(self) -> bool:
@@ -68,10 +68,10 @@ class Investigation:
         snapshot = self._target.snapshot(self._cases[0] if warmed else None)
         secret_bits, own_code = self._operation.secret_bits, self._debug.own_code
         with Machine(snapshot, own_code.contains) as machine:
-            started = time.monotonic()
-            explorer = Explorer(machine, secret_bits, self._is_accepted, started + self._seconds)
+            started, deadline = time.thread_time(), time.monotonic() + self._seconds
+            explorer = Explorer(machine, secret_bits, self._is_accepted, deadline)
             found = explorer.explore(self._cases)
-            seconds = time.monotonic() - started
+            seconds = time.thread_time() - started
 
             replayer = Replayer(self._target, machine.lifter, secret_bits)
             replayer.search(found.alarms, self._cases, time.monotonic() + _REPLAY_SECONDS)

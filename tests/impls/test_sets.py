@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 from collections import Counter
 from dataclasses import replace
-from math import log2, sqrt
+from math import log2
 from random import Random
 
 import pytest
@@ -118,17 +118,6 @@ def test_2019_decoders_agree_on_crafted_syndromes(name):
         assert dimension > params.r or ours == theirs
         dimensions[dimension] += 1
     assert {params.r - 1, params.r, params.r + 1} <= dimensions.keys()
-
-
-def test_toy_set_fails_as_often_as_the_formula_says():
-    library, trials, failures = load("rollo-toy/ct", "avx2"), 10_000, 0
-    library.draw_from(Random(0).randbytes)
-    for _ in range(trials):
-        _, pk, sk = library.keygen()
-        _, ct, ss = library.encaps(pk)
-        failures += library.decaps(ct, sk) != (0, ss)
-    expected = trials * library.params.failure_probability()
-    assert abs(failures - expected) < 3 * sqrt(expected)
 
 
 def test_failure_formula_counts_both_causes():

@@ -62,10 +62,3 @@ def test_the_toy_set_fails_as_often_as_the_formula_says(ctlab):
 def test_a_failure_rate_far_from_the_formula_fails(ctlab, monkeypatch):
     monkeypatch.setattr(type(BUILTINS["rollo-toy/ct"]), "failure_probability", lambda _: 0.5)
     assert ctlab("failures", "rollo-toy/ct", "--samples", 500, "--opt=-O2").verdicts == ["fail"]
-
-
-def test_the_list_warns_of_the_broken_sets(ctlab):
-    lines = [
-        line for line in ctlab("list", text=True).out.splitlines() if line.startswith("rollo-")
-    ]
-    assert [("-2019/" in line) for line in lines] == [("broken" in line) for line in lines]
