@@ -63,7 +63,8 @@ class Table:
         starts = [n for n in range(self._start, len(self._lines)) if header.match(self._lines[n])]
         if not starts or self._line_of(key) < starts[0]:
             first = self._line_of(key)
-            starts = [n for n in range(first, len(self._lines)) if "{" in self._lines[n]]
+            code = (line.split("#")[0] for line in self._lines[first:])
+            starts = [n for n, line in enumerate(code, first) for _ in range(line.count("{"))]
         for index, values in enumerate(self.get_list(key, dict)):
             start = starts[index] if index < len(starts) else self._line_of(key)
             yield Table(self.path, self._lines, values, start)

@@ -1,0 +1,87 @@
+"""The inputs of described operations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ctlab.harness.subjects.base import InputClasses, Operation, Rows, Sampler, as_rows
+from ctlab.harness.subjects.described.call import Call
+from ctlab.harness.subjects.described.classes import ClassPair
+from ctlab.harness.targets.device import Case
+
+if TYPE_CHECKING:
+    from ctlab.harness.build import Build
+
+
+class CallOperation(Operation):
+    """Ordinary inputs take the examples given, and the greatest value of a bounded public scalar,
+    since a length of zero would test nothing."""
+
+    def __init__(self, build: "Build", name: str, call: Call) -> None:
+        super().__init__(build, name)
+        self.call = call
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        random = super().typical(rng)
+        return lambda count: self._settled(random(count), roles=("public",))
+
+    def fixed_case(self, rng: np.random.Generator) -> Case:
+        return self.as_cases(self._settled(as_rows([super().fixed_case(rng)])), "")[0]
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        cases, fields = super().cases(rng), self.call.fields
+        if any(field.argument.example for field in fields):
+            cases = self.as_cases(self._settled(self.typical(rng)(1)), "example") + cases
+        if any(field.argument.example or field.argument.bounds for field in fields):
+            cases += self.as_cases(super().typical(rng)(4), "random")
+        for field in fields:
+            for bound in field.argument.bounds or ():
+                row = as_rows(cases[:1])
+                row[:, field.columns] = list(field.argument.encode_number(bound))
+                cases += self.as_cases(row, f"{field.argument.name} = {bound}")
+        return cases
+
+    def _settled(self, rows: Rows, roles: Sequence[str] = ("public", "secret")) -> Rows:
+        for field in self.call.fields:
+            argument = field.argument
+            if argument.example and argument.role in roles:
+                rows[:, field.columns] = list(argument.example)
+            elif argument.bounds and argument.role == "public":
+                rows[:, field.columns] = list(argument.encode_number(argument.bounds[1]))
+        return rows
+
+
+class Tailored(Operation):
+    """An operation with the user's secret bits and further input classes."""
+
+    def __init__(self, plain: Operation, secret_bits: bytes, pairs: Sequence[ClassPair]) -> None:
+        super().__init__(plain.build, plain.name)
+        self._plain = plain
+        self._secret_bits = secret_bits
+        self._own = [pair.around(lambda rng: as_rows([self.fixed_case(rng)])) for pair in pairs]
+
+    @property
+    def secret_bits(self) -> bytes:
+        return self._secret_bits
+
+    def typical(self, rng: np.random.Generator) -> Sampler:
+        return self._plain.typical(rng)
+
+    def fixed_case(self, rng: np.random.Generator) -> Case:
+        return self._plain.fixed_case(rng)
+
+    def cases(self, rng: np.random.Generator) -> list[Case]:
+        cases = self._plain.cases(rng)
+        for classes in self._own:
+            for draw in classes.samplers(rng):
+                cases += self.as_cases(draw(1), classes.name)
+        return cases
+
+    def input_classes(self) -> list[InputClasses]:
+        """The user's come first, and so give the default."""
+        default, *others = self._plain.input_classes()
+        usual = [replace(default, samplers=self._vary), *others]
+        taken = {classes.name for classes in self._own}
+        return [*self._own, *(classes for classes in usual if classes.name not in taken)]

@@ -1,0 +1,201 @@
+"""The three forms of a `subject.toml`: functions, a `subject()` file, and a KEM folder."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ctlab.harness.subjects.adapter_table import adapter_table, entry_symbol
+from ctlab.harness.subjects.base import (
+    DECLASSIFY,
+    PUBLIC_HEADERS,
+    USER_FLAGS,
+    Acceptance,
+    Operation,
+    Subject,
+    Use,
+)
+from ctlab.harness.subjects.described.arguments import Argument, read_argument, scalar_type
+from ctlab.harness.subjects.described.call import FREESTANDING, HELPERS, Call, Field
+from ctlab.harness.subjects.described.classes import read_classes
+from ctlab.harness.subjects.described.code import CODE_KEYS, extended, include_lines, one_path
+from ctlab.harness.subjects.described.operations import CallOperation, Tailored
+from ctlab.harness.subjects.described.values import (
+    buffer_size,
+    byte_ranges,
+    identifier,
+    with_ranges,
+)
+from ctlab.harness.subjects.kem_folder import KemFolder
+from ctlab.harness.toml_files import Table, read_toml
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.impls.model import Recipe
+
+if TYPE_CHECKING:
+    from ctlab.harness.build import Build
+
+SCHEMA = 1
+FILE_NAME = "subject.toml"
+_KEYS = ("schema", *CODE_KEYS, "backend", "operation", "accept")
+_ADDITIONS = ("name", "public_ranges", "secret_ranges", "classes")
+_KINDS = ("branch", "address", "divide")
+
+
+def read_subject(name: str, path: Path) -> Subject:
+    top = read_toml(path, SCHEMA)
+    forms = [key for key in ("kem", "file", "headers") if key in top.values]
+    top.allow_only((*_KEYS, "kem", "file", "headers", *(["sizes"] if "file" in forms else [])))
+    if len(forms) > 1:
+        raise top.error(forms[1], f"`{forms[0]}` and `{forms[1]}` do not go together")
+    subject = DescribedKem(name, top) if forms == ["kem"] else Functions(name, top)
+    subject.accepted = tuple(
+        each for table in top.tables("accept") for each in _acceptances(table, subject.operations)
+    )
+    if (backend := top.get("backend", str)) is not None:
+        if backend not in subject.backends:
+            raise top.error("backend", unknown("back end", backend, subject.backends))
+        subject.backends = tuple(dict.fromkeys((backend, *subject.backends)))
+    return subject
+
+
+class Functions(Subject):
+    def __init__(self, name: str, top: Table) -> None:
+        self.name = name
+        self._headers = include_lines(top)
+        tables = _operation_tables(top)
+        own: tuple[Path, ...] = ()
+        if "file" in top.values:
+            own = (one_path(top, "file"),)
+            if own[0].suffix != ".c":
+                raise top.error("file", f"{own[0]} is not a .c file")
+            self._calls = {"subject": _subject_call(top)}
+            _require_additions(tables, ("subject",))
+        elif tables:
+            self._calls = {op: _read_call(table, self._headers) for op, table in tables.items()}
+        else:
+            raise top.error(None, "describe an [[operation]], or name a `kem` or a `file`")
+        self.operations = tuple(self._calls)
+        self._tailoring = {}
+        for op, call in self._calls.items():
+            table = tables.get(op) or Table(top.path, [], {})
+            bits = _secret_bits(table, op, call.secret_bits)
+            self._tailoring[op] = bits, read_classes(table, call.fields)
+        plain = Recipe((*own, DECLASSIFY), (PUBLIC_HEADERS,), flags=USER_FLAGS, libraries=("-lm",))
+        self._recipe = extended(plain, top, FREESTANDING + self._headers)
+
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        return self._recipe
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        entries = [call.entry(op, bool(self._headers)) for op, call in self._calls.items()]
+        table = adapter_table(FREESTANDING + self._headers + HELPERS, entries)
+        return Recipe((), generated={"operations.c": table})
+
+    def public_header(self, recipe: Recipe) -> str:
+        prototypes = {c.function: f"{c.prototype(c.function)};\n" for c in self._calls.values()}
+        return f"{FREESTANDING}\n{self._headers or ''.join(prototypes.values())}"
+
+    def operation(self, build: Build, name: str) -> Operation:
+        return Tailored(CallOperation(build, name, self._calls[name]), *self._tailoring[name])
+
+
+class DescribedKem(KemFolder):
+    def __init__(self, name: str, top: Table) -> None:
+        folder = one_path(top, "kem")
+        try:
+            super().__init__(str(folder), folder)
+        except UsageError as error:
+            raise top.error("kem", error) from None
+        self.name = name
+        self._tables = _operation_tables(top)
+        _require_additions(self._tables, self.operations)
+        self._recipe = extended(super().recipe(self.backends[0], {}), top)
+
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        return self._recipe
+
+    def operation(self, build: Build, name: str) -> Operation:
+        plain = super().operation(build, name)
+        if (table := self._tables.get(name)) is None:
+            return plain
+        # Only the build knows the sizes that these are checked against.
+        split, pub_bytes = plain.signature.secret_bytes, plain.signature.pub_bytes
+        fields = [
+            Field(Argument("secret", "secret", split), 0),
+            Field(Argument("pub", "public", pub_bytes), split),
+        ]
+        bits = _secret_bits(table, name, plain.secret_bits)
+        return Tailored(plain, bits, read_classes(table, fields))
+
+
+def _operation_tables(top: Table) -> dict[str, Table]:
+    tables: dict[str, Table] = {}
+    for table in top.tables("operation"):
+        by_function = "name" not in table.values and "function" in table.values
+        name = identifier(table, "function") if by_function else table.require("name", str)
+        if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]*", name):
+            raise table.error("name", f"a name has only letters, digits, _ and -, unlike {name!r}")
+        if entry_symbol(name) in map(entry_symbol, tables):
+            raise table.error("name", f"two operations are named {name!r}; give each its `name`")
+        tables[name] = table
+    return tables
+
+
+def _require_additions(tables: dict[str, Table], operations: tuple[str, ...]) -> None:
+    for name, table in tables.items():
+        table.allow_only(_ADDITIONS)
+        if name not in operations:
+            raise table.error("name", unknown("operation", name, operations))
+
+
+def _read_call(table: Table, headers: str) -> Call:
+    table.allow_only(("name", "function", "returns", "arguments", "random", "classes"))
+    arguments: dict[str, Argument] = {}
+    for position, each in enumerate(table.tables("arguments"), 1):
+        argument = read_argument(each, position)
+        if arguments.setdefault(argument.name, argument) is not argument:
+            raise each.error("name", f"two arguments are named {argument.name!r}")
+        if isinstance(argument.value, str) and argument.value != "NULL" and not headers:
+            raise each.error("constant", f"name the `headers` that define {argument.value}")
+    returns = None if table.get("returns", str) in (None, "void") else scalar_type(table, "returns")
+    random = buffer_size(table, "random") if "random" in table.values else 0
+    return Call(identifier(table, "function"), list(arguments.values()), returns, random)
+
+
+def _subject_call(top: Table) -> Call:
+    roles = {"out": "output", "secret": "secret", "pub": "public"}
+    sizes = dict.fromkeys(roles, 64)
+    for table in top.tables("sizes"):
+        table.allow_only(roles)
+        sizes |= {name: buffer_size(table, name) for name in table.values}
+    return Call("subject", [Argument(name, roles[name], sizes[name]) for name in roles], None)
+
+
+def _secret_bits(table: Table, op: str, bits: bytes) -> bytes:
+    for key, byte in (("public_ranges", 0), ("secret_ranges", 0xFF)):
+        bits = with_ranges(bits, byte_ranges(table, key, len(bits)), byte)
+    if not any(bits):
+        raise table.error(None, f"{op} has no secret, so no check of it could fail")
+    return bits
+
+
+def _acceptances(table: Table, operations: tuple[str, ...]) -> list[Acceptance]:
+    table.allow_only(("operation", "function", "kind", "reason"))
+    function = identifier(table, "function")
+    if not (reason := " ".join(table.require("reason", str).split())):
+        raise table.error("reason", "`reason` must say why the finding is harmless")
+
+    def chosen(key: str, known: tuple[str, ...]) -> list[str]:
+        names = table.get_list(key, str) or [
+            known[0] if len(known) == 1 else table.require(key, str)
+        ]
+        for name in names:
+            if name not in known:
+                raise table.error(key, unknown(key, name, known))
+        return names
+
+    kinds = chosen("kind", _KINDS)
+    return [
+        Acceptance(op, function, k, reason) for op in chosen("operation", operations) for k in kinds
+    ]
