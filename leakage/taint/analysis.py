@@ -1,56 +1,75 @@
-"""The `taint` analysis: does a secret reach a branch or an address on the paths that we run?"""
+"""The `taint` analysis: does a secret reach a branch, an address or a division on the paths run?"""
 
 from ctlab.harness.build import Build
-from ctlab.harness.records import Finding, Kind, Outcome, Verdict
+from ctlab.harness.process import NotCheckedError
+from ctlab.harness.records import Finding, Outcome, Verdict
 from ctlab.harness.settings import Settings
 from ctlab.harness.toolchain import tool_version
+from ctlab.harness.wording import listed
+from ctlab.leakage.acceptance import Acceptances
 from ctlab.leakage.sites import locate, one_per_site
+from ctlab.leakage.taint.divisions import cover_divisions
+from ctlab.leakage.taint.findings import findings_of, kind_of
 from ctlab.leakage.taint.memcheck import Report, run_memcheck
 
-_KINDS: dict[str, Kind] = {"UninitCondition": "branch", "UninitValue": "address"}
+_NOUNS = {"branch": "a branch", "address": "an address", "divide": "a division"}
 
 
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
+    if build.toolchain.is_thumb:
+        raise NotCheckedError("Valgrind cannot run Cortex-M code; use `check` or `symbolic`")
     tools = {"valgrind": tool_version("valgrind")}
-    operation = build.operation(op)
+    operation, acceptances = build.operation(op), Acceptances(build, op)
     signature = operation.signature
     cases = operation.cases(settings.rng("cases"))
     labels = list(dict.fromkeys(case.label for case in cases))
+    paths = f"on the paths of {len(cases)} inputs ({', '.join(labels)})"
+    coverage = cover_divisions(build)
 
-    def outcome(verdict: Verdict, scope: str, findings: list[Finding]) -> Outcome:
-        return Outcome(
-            verdict=verdict,
-            scope=scope,
-            evidence="dynamic",
-            inputs=labels,
-            findings=findings,
-            metrics={"cases": len(cases)},
-            tools=tools,
-        )
+    def track(secret_bits: bytes) -> tuple[list[Report], list[Finding]]:
+        def reports_of(each: Build) -> list[Report]:
+            return run_memcheck(each, signature, cases, secret_bits)
+
+        reports = reports_of(coverage.build)
+        findings = findings_of(coverage.build, reports, reports_of)
+        return reports, one_per_site(map(acceptances.mark, findings))
+
+    def conclude(reports: list[Report], findings: list[Finding]) -> tuple[Verdict, str]:
+        faults = [report for report in reports if not kind_of(report)]
+        if alarms := [finding for finding in findings if finding.status != "accepted"]:
+            # Memcheck cannot tell a secret from unwritten memory, but a run with no secret can.
+            faults, anyway = track(bytes(signature.secret_bytes))
+            if leaks := [finding for finding in alarms if finding not in anyway]:
+                return "leak", f"A secret reaches {listed(_NOUNS[f.kind] for f in leaks)} {paths}."
+        if faults:
+            fault = locate(build, "address", faults[0].stack)
+            return "inconclusive", (
+                "Memcheck reports a fault that it cannot tell from a leak; repair it first: "
+                f"{faults[0].what} at {fault.place or fault.function}."
+            )
+        covered = "branch or address" if coverage.obstacle else "branch, address or division"
+        return "clean", f"No {'other ' if findings else ''}{covered} depends on a secret {paths}."
 
     # At full speed, a crash or an endless loop shows much sooner.
     with build.start() as device:
         for case in cases:
             device.call(signature, case)
-        reports = run_memcheck(build, signature, cases, operation.secret_bits)
-        if not reports:
+        reports, findings = track(operation.secret_bits)
+        verdict, scope = conclude(reports, findings)
+        if verdict == "clean":
             device.require_silence()
 
-    paths = f"on the paths of {len(cases)} inputs ({', '.join(labels)})"
-    if not reports:
-        return outcome("clean", f"No branch or address depends on a secret {paths}.", [])
-    findings = _findings(build, reports)
-    # Memcheck cannot tell a secret from unwritten memory, but a run with no secret can.
-    no_secret = bytes(signature.secret_bytes)
-    if findings and findings != _findings(build, run_memcheck(build, signature, cases, no_secret)):
-        return outcome("leak", f"A secret reaches a branch or an address {paths}.", findings)
-    fault = locate(build, "address", reports[0].stack)
-    scope = (
-        "Memcheck reports a fault that it cannot tell from a leak; repair it first: "
-        f"{reports[0].what} at {fault.place or fault.function}."
+    return Outcome(
+        verdict=verdict,
+        scope=scope + coverage.describe() + acceptances.describe(findings),
+        evidence="dynamic",
+        inputs=labels,
+        findings=findings,
+        metrics={
+            "cases": len(cases),
+            "divisions_covered": not coverage.obstacle,
+            "instrumentation": coverage.instrumentation,
+            "stale_acceptances": acceptances.stale(findings),
+        },
+        tools=tools,
     )
-    return outcome("inconclusive", scope, findings)
-
-
-def _findings(build: Build, reports: list[Report]) -> list[Finding]:
-    return one_per_site(locate(build, _KINDS[r.kind], r.stack) for r in reports if r.kind in _KINDS)

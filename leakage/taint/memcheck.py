@@ -32,12 +32,20 @@ _OPTIONS = (
 
 
 @dataclass(frozen=True)
+class RunFrame(Frame):
+    """A caller's address is that of the last byte of its call."""
+
+    address: int = 0
+    binary: Path | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """One of memcheck's errors. `kind` is its own name for it, such as `UninitCondition`."""
 
     kind: str
     what: str
-    stack: tuple[Frame, ...]
+    stack: tuple[RunFrame, ...]
 
 
 def run_memcheck(
@@ -76,11 +84,13 @@ def parse_reports(xml: str) -> list[Report]:
     ]
 
 
-def _frame(element: ElementTree.Element) -> Frame:
+def _frame(element: ElementTree.Element) -> RunFrame:
     file, line = element.findtext("file"), element.findtext("line")
     path = Path(element.findtext("dir", ""), file).resolve() if file else None
     function = element.findtext("fn")
-    return Frame(function and plain_function_name(function), path, int(line or 0) or None)
+    name = function and plain_function_name(function)
+    address, binary = int(element.findtext("ip", "0"), 16), Path(element.findtext("obj", ""))
+    return RunFrame(name, path, int(line or 0) or None, address, binary)
 
 
 def _explain(error: NotCheckedError, log: Path) -> str:
