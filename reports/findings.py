@@ -39,6 +39,19 @@ class Site:
         return ", ".join(dict.fromkeys(record.build_label for record in self.records))
 
 
+def operations_and_builds(records: Sequence[Record]) -> str:
+    """Such as `keygen, encaps (avx2 gcc -O2); decaps (avx2 gcc -Os)`."""
+    ops: dict[str, dict[str, None]] = {}
+    for record in records:
+        ops.setdefault(record.build_label, {})[record.op] = None
+    builds: dict[str, list[str]] = {}
+    for build, names in ops.items():
+        builds.setdefault(", ".join(names), []).append(build)
+    return "; ".join(
+        f"{names} ({', '.join(each)})".removesuffix(" ()") for names, each in builds.items()
+    )
+
+
 def sites_of(records: Sequence[Record]) -> list[Site]:
     """The findings that have a place in the code, by subject, gravity and place."""
     subjects = {label: n for n, label in enumerate(dict.fromkeys(r.subject_label for r in records))}

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ctlab.harness.records import Record
 from ctlab.reports.conclusions import tally
-from ctlab.reports.findings import Site, sites_of
+from ctlab.reports.findings import Site, operations_and_builds, sites_of
 from ctlab.reports.grid import Grid, wording
 from ctlab.reports.hints import hint
 from ctlab.reports.speed import speed_table
@@ -69,7 +69,7 @@ def _print_site(site: Site, advice: str) -> None:
     for label, text in (
         ("source", finding.source),
         ("instruction", finding.instruction),
-        ("builds", f"{site.builds} ({site.subject}: {site.ops})"),
+        ("builds", f"{site.subject}, {operations_and_builds(site.records)}"),
         ("witness", witness),
         ("hint", advice),
     ):
@@ -86,13 +86,8 @@ def _print_scopes(records: list[Record]) -> None:
             record
         )
     for (analysis, subject, scope), alike in by_scope.items():
-        ops = ", ".join(dict.fromkeys(record.op for record in alike))
-        builds = ", ".join(dict.fromkeys(record.build_label for record in alike))
-        _print(
-            Text.assemble(
-                _verdict(alike[0]), printable(f": {analysis} {subject}, {ops} ({builds})")
-            )
-        )
+        heading = printable(f": {analysis} {subject}, {operations_and_builds(alike)}")
+        _print(Text.assemble(_verdict(alike[0]), heading))
         _console().print(Padding(Text(printable(scope)), (0, 0, 0, 4), expand=False))
 
 
