@@ -52,3 +52,19 @@ def test_zeros_in_both_keys_stay_secret():
     rng = random.Random(0)
     pairs = [(bytes(40) + rng.randbytes(8), bytes(40) + rng.randbytes(8)) for _ in range(8)]
     assert secret_key_mask(pairs) == b"\xff" * 48
+
+
+@pytest.mark.needs("valgrind")
+def test_a_description_adds_secret_ranges_and_acceptances(ctlab, tmp_path):
+    folder = write_kem(tmp_path, extra="if (sk[0] & 1) sink++;")
+
+    def decaps(text):
+        (folder / "subject.toml").write_text(f'kem = "."\n{text}')
+        return ctlab("taint", folder, "--op", "decaps", "--opt=-O1").result
+
+    public = '[[operation]]\nname = "decaps"\npublic_ranges = [[0, 1]]\n'
+    assert decaps(public)["verdict"] == "clean"
+    (finding,) = decaps(public + "secret_ranges = [[0, 1]]\n")["findings"]
+    accept = f'operation = "decaps"\nfunction = "{finding["function"]}"\nkind = "branch"\n'
+    accepted = decaps(f'[[accept]]\n{accept}reason = "A test."\n')
+    assert (accepted["verdict"], accepted["findings"][0]["status"]) == ("clean", "accepted")

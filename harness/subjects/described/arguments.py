@@ -48,7 +48,7 @@ class Argument:
 
     def encode_number(self, number: int) -> bytes:
         offset = number - self.bounds[0] if self.bounds else number
-        return (offset % 256**self.size).to_bytes(self.size, "little")
+        return (offset % (1 << 8 * self.size)).to_bytes(self.size, "little")
 
 
 def scalar_type(table: Table, key: str) -> str:
