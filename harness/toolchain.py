@@ -68,15 +68,16 @@ class Toolchain:
 
     @property
     def command(self) -> list[str]:
-        """The compiler and its flags. The user's come after the back end's, and so win."""
+        """The compiler and its flags. The user's win over the back end's."""
         if builds_thumb(self.cc) != self.is_thumb:
             needed = f"an {THUMB_PREFIX}" if self.is_thumb else "an x86-64"
             raise NotCheckedError(
                 f"the {self.backend} back end needs {needed} compiler, not {self.cc}"
             )
-        ours, theirs = list(BACKENDS[self.backend].flags), shlex.split(self.opt)
-        if any(flag.startswith(("-mcpu=", "-march=")) for flag in theirs):
-            ours = [flag for flag in ours if not flag.startswith("-mcpu=")]
+        # Given an option twice, gcc compiles for the last but may link the libraries of the first.
+        theirs = shlex.split(self.opt)
+        chosen = {flag.replace("-march=", "-mcpu=").partition("=")[0] for flag in theirs}
+        ours = (f for f in BACKENDS[self.backend].flags if f.partition("=")[0] not in chosen)
         return [require_tool(self.cc), *ours, *theirs, *DEBUG_FLAGS]
 
     @property

@@ -25,8 +25,9 @@ SECTIONS {
 
     . = 0x20000000;
     .data : { *(.data .data.*) } :data
-    .bss : { *(.bss .bss.* COMMON) }
-    .heap (NOLOAD) : ALIGN(4096) {
+    .bss : {
+        *(.bss .bss.* COMMON)
+        . = ALIGN(4096);
         ctlab_heap = .;
         . += 64M;
         ctlab_heap_end = .;

@@ -1,8 +1,8 @@
 """A build running on an emulated Cortex-M, above `drivers/emulated.c`."""
 
-import contextlib
+import math
 import threading
-from collections.abc import Iterator
+import time
 from enum import IntEnum
 from typing import Any
 
@@ -21,6 +21,7 @@ RETURN_ADDRESS = 0x7000_0000
 
 _ARGUMENTS = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2)
 _SUPERVISOR_CALL = 2
+_WATCH_SECONDS = 0.05
 _LAST_WORDS = 200  # bytes
 
 
@@ -42,7 +43,7 @@ def new_core(name: str) -> Any:
 
 
 class EmulatedDevice:
-    """Implements `Device`. It hooks no instruction, and no memory access that succeeds."""
+    """Implements `Device`. Close it after use. For speed, it hooks only faults and requests."""
 
     def __init__(self, image: ThumbImage, timeout: float) -> None:
         self.core = new_core(image.core)
@@ -63,7 +64,14 @@ class EmulatedDevice:
             self.core.hook_add(unicorn.UC_HOOK_INTR, self._on_exception),
             self.core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_fault),
         ]
-        self._run("start-up", image.symbols["ctlab_start"])
+        self._deadline = math.inf
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch_clock, args=(self.core,), daemon=True).start()
+        try:
+            self._run("start-up", image.symbols["ctlab_start"])
+        except NotCheckedError:
+            self.close()
+            raise
 
     def call(self, signature: Signature, case: Case, random: RandomSource | None = None) -> bytes:
         for index, content in enumerate((bytes(signature.out_bytes), case.secret, case.pub)):
@@ -86,6 +94,7 @@ class EmulatedDevice:
 
     def close(self) -> None:
         """Drop the engine, whose hooks would keep it and its memory until a garbage collection."""
+        self._closed.set()
         for hook in self._hooks:
             self.core.hook_del(hook)
         del self.core
@@ -111,17 +120,25 @@ class EmulatedDevice:
             core.reg_write(register, int(number))
         core.reg_write(arm.UC_ARM_REG_SP, STACK.stop - PAGE_BYTES)
         core.reg_write(arm.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
-        with _time_limit(core, self._timeout) as expired:
-            try:
-                core.emu_start(function, RETURN_ADDRESS)
-            except unicorn.UcError as error:
-                self._ending = self._ending or f"crashed: {error}"
+        deadline = self._deadline = time.monotonic() + self._timeout
+        try:
+            core.emu_start(function, RETURN_ADDRESS)
+        except unicorn.UcError as error:
+            self._ending = self._ending or f"crashed: {error}"
+        finally:
+            self._deadline = math.inf
         if not self._ending and core.reg_read(arm.UC_ARM_REG_PC) == RETURN_ADDRESS:
             return
-        if not self._ending and expired.is_set():
+        if not self._ending and time.monotonic() > deadline:
             raise overran(doing, self._timeout)
         last_words = f"; it last printed {text!r}" if (text := self._last_printed()) else ""
         raise NotCheckedError(f"{doing} {self._ending or 'halted the processor'}{last_words}")
+
+    def _watch_clock(self, core: Any) -> None:
+        """Unicorn's own time limit would start a busy thread for each call."""
+        while not self._closed.wait(_WATCH_SECONDS):
+            if time.monotonic() > self._deadline:
+                core.emu_stop()
 
     def _on_exception(self, core: Any, number: int, _: object) -> None:
         counter = core.reg_read(arm.UC_ARM_REG_PC)
@@ -165,25 +182,6 @@ class EmulatedDevice:
     def _last_printed(self) -> str:
         tail = self._printed[-_LAST_WORDS:].decode(errors="replace")
         return tail.strip() or tail
-
-
-@contextlib.contextmanager
-def _time_limit(core: Any, seconds: float) -> Iterator[threading.Event]:
-    """Unicorn's own time limit keeps a thread busy polling."""
-    finished, expired = threading.Event(), threading.Event()
-
-    def watch() -> None:
-        while not finished.wait(0.01 if expired.is_set() else seconds):
-            expired.set()
-            core.emu_stop()
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield expired
-    finally:
-        finished.set()
-        watcher.join()
 
 
 def _whole_pages(size: int) -> int:

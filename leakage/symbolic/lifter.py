@@ -10,6 +10,7 @@ from pyvex.errors import LiftingException
 from pyvex.lifting.libvex import LibVEXLifter
 
 from ctlab.leakage.symbolic.snapshot import THUMB, Architecture
+from ctlab.leakage.symbolic.thumb_divisions import guard_divisions
 
 _BLOCK_BYTES, _BLOCK_INSTRUCTIONS = 400, 48
 _THUMB_LOOK_BACK = 18  # to see that no IT block is open, VEX reads this far before an instruction
@@ -65,6 +66,8 @@ class Lifter:
                 )
             except LiftingException:
                 block = pyvex.IRSB.empty_block(self._arch, address, size=0, jumpkind="Ijk_NoDecode")
+        if self.thumb and block.size:
+            guard_divisions(block)
         return block
 
     def text(self, address: int) -> str:

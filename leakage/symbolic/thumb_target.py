@@ -108,7 +108,8 @@ class _Watch:
         if not self._active and (call := lifter.decode(place.caller)):
             # A routine that is shared counts only while it serves this caller.
             self._on(call.address, lambda: self._activate(True))
-            self._on(call.address + call.size, lambda: self._activate(False))
+            if call.mnemonic in ("bl", "blx"):
+                self._on(call.address + call.size, lambda: self._activate(False))
         for guard in guards_of(instruction.address, lifter):
             self._on(guard, self._skip)
         self._on(instruction.address, self._execute)

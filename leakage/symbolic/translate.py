@@ -26,6 +26,7 @@ _JUMPS = {
 }
 _NO_EFFECT = (stmt.NoOp, stmt.AbiHint, stmt.MBE)
 _UNDEFINED = ("ud2", "udf")
+_THUMB_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 _NO_TEMPORARY = 0xFFFFFFFF
 _ACCESSES = (stmt.Store, stmt.StoreG, stmt.LoadG, stmt.CAS, stmt.LLSC)
 # VEX lifts a test of a register's bit as a trip through the stack, though no memory is touched.
@@ -146,7 +147,7 @@ class Translator:
                     e.emit(C.OBSERVE, self._register(name), flags=C.BY_ADDRESS)
 
     def _register(self, name: str) -> int:
-        aliases = {"ip": "r12"} if self._lifter.thumb else {}
+        aliases = _THUMB_ALIASES if self._lifter.thumb else {}
         offset = self._lifter.register_offset(aliases.get(name, name))
         return self._e.sized(C.GET, 32 if self._lifter.thumb else 64, immediate=offset)
 
