@@ -3,15 +3,18 @@
 A term describes the first run. Its twin, with every secret variable renamed, describes the second.
 """
 
+import contextlib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+from ctlab.leakage.symbolic.solver import tables
 from ctlab.leakage.symbolic.solver.shim import Term, claripy, renamed
 
 Facts = tuple[Term, ...]
 """Conditions that hold in both runs."""
 
 _DEEPEST = 24
-_QUERY_SECONDS = 8
+_GLANCE_MILLISECONDS, _QUERY_MILLISECONDS = 500, 8000
 
 
 class UndecidedError(Exception):
@@ -63,8 +66,8 @@ class Logic:
 
     def possible(self, facts: Facts, condition: Term) -> bool:
         """Whether the condition can hold in one run."""
-        if not condition.symbolic:
-            return bool(claripy.is_true(condition))
+        if condition.op == "BoolV":
+            return bool(condition.args[0])
         return all(
             self._satisfiable([*each, condition]) for each in self._contexts(facts, condition)
         )
@@ -129,13 +132,22 @@ def _connected(conditions: Sequence[Term], term: Term) -> list[Term]:
 
 
 def _solutions(conditions: Sequence[Term], term: Term | None, most: int) -> list[int]:
-    """A new solver each time, because Z3 preprocesses only a solver's first question."""
-    solver = claripy.SolverCacheless(timeout=1000 * _QUERY_SECONDS)
+    """Z3 answers most questions at once under assumptions. It preprocesses only what a new solver
+    is asked without them, which is slow to start but far stronger."""
+    if (found := tables.solutions(conditions, term, most)) is not None:
+        return found
+    with contextlib.suppress(UndecidedError):
+        return _ask(claripy.SolverCacheless(timeout=_GLANCE_MILLISECONDS), conditions, term, most)
+    solver = claripy.SolverCacheless(timeout=_QUERY_MILLISECONDS)
     solver.add(list(conditions))
+    return _ask(solver, (), term, most)
+
+
+def _ask(solver: Any, assumptions: Sequence[Term], term: Term | None, most: int) -> list[int]:
     try:
         if term is None:
-            return [0] if solver.satisfiable() else []
-        return list(solver.eval(term, most))
+            return [0] if solver.satisfiable(extra_constraints=tuple(assumptions)) else []
+        return list(solver.eval(term, most, extra_constraints=tuple(assumptions)))
     except claripy.errors.UnsatError:
         return []
     except claripy.errors.ClaripyError as error:

@@ -118,6 +118,8 @@ def _superset(term: Term) -> set[int] | None:
             found = _combine(found, _superset(part), lambda a, b, by=shift: a | b << by)  # type: ignore[misc]
     elif term.op == "Extract" and term.depth < 12:
         found = _combine(_superset(term.args[2]), {term.args[1]}, operator.rshift)
+    elif term.op == "__mod__" and (dividends := _superset(term.args[0])):
+        found = set(range(max(dividends) + 1)) if max(dividends) < _MOST_ADDRESSES else None
     elif term.op in _ARITHMETIC and term.depth < 12:
         function = _ARITHMETIC[term.op]
         found = reduce(lambda a, b: _combine(a, b, function), map(_superset, term.args))

@@ -13,7 +13,15 @@ from importlib.resources import files
 from typing import Any
 
 from ctlab.leakage.symbolic.solver.logic import Logic
-from ctlab.leakage.symbolic.solver.shim import Term, angr, ccall, claripy, irop, number_of
+from ctlab.leakage.symbolic.solver.shim import (
+    Term,
+    ccall,
+    claripy,
+    errors,
+    helper_state,
+    irop,
+    number_of,
+)
 
 _EXACT = re.compile(
     r"Iop_((Add|Sub|Mul|Mull[SU]|Div[SU]|Shl|Shr|Sar|Clz|Ctz|(Cas|Exp)?Cmp(EQ|NE|LT|LE))\d+[SU]?"
@@ -91,7 +99,7 @@ def call(logic: Logic, name: str, arguments: Sequence[Term], bits: int) -> Term:
 def _model_of(operation: str) -> Any:
     try:
         return irop.vexop_to_simop(operation) if _EXACT.fullmatch(operation) else None
-    except angr.errors.SimError:
+    except errors.SimError:
         return None
 
 
@@ -102,14 +110,8 @@ def _native(name: str, bits: int) -> Any:
     return function
 
 
-@cache
-def _blank_state(bits: int) -> Any:
-    """angr's helpers look at a state for its architecture."""
-    return angr.load_shellcode(bytes(4), "amd64" if bits == 64 else "armel").factory.blank_state()
-
-
 def _modelled(name: str, arguments: Sequence[Term], bits: int) -> Term:
-    result = getattr(ccall, name)(_blank_state(bits), *arguments)
+    result = getattr(ccall, name)(helper_state(bits), *arguments)
     return result.zero_extend(bits - len(result))
 
 
@@ -126,7 +128,7 @@ def _model_agrees(name: str, selectors: tuple[int, ...], bits: int) -> bool:
         numbers = [each % (1 << bits) for each in (*selectors, *operands)]
         try:
             modelled = _modelled(name, [claripy.BVV(each, bits) for each in numbers], bits)
-        except (angr.errors.SimError, claripy.errors.ClaripyError, KeyError):
+        except (errors.SimError, claripy.errors.ClaripyError, KeyError):
             return False
         if number_of(modelled) != _native(name, bits)(*map(ctypes.c_uint64, numbers)):
             return False

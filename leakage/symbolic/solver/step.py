@@ -106,8 +106,7 @@ class Step:
         if kind is stmt.WrTmp:
             self._temporaries[s.tmp] = self._value(s.data)
         elif kind is stmt.Put:
-            if s.offset != self._context.lifter.counter_offset:
-                self._state.registers.write(s.offset, self._logic.cut(self._value(s.data)))
+            self._state.registers.write(s.offset, self._logic.cut(self._value(s.data)))
         elif kind is stmt.IMark:
             self._begin(s.addr + s.delta)
         elif kind is stmt.Store:
