@@ -32,6 +32,8 @@ class KemFolder(KemSubject):
         self._includes = included_names(self._code.values())
         self._prefix = self._find_prefix()
         flavour = self._api.parent.name
+        if flavour.startswith(("aarch64", "neon")):
+            raise UsageError(f"{name} is for Arm's A profile; name a portable or x86-64 folder")
         uses_intrinsics = bool(self._includes & _VECTOR_HEADERS) and flavour != "ref"
         vectorised = uses_intrinsics or flavour.startswith("avx")
         native = ("avx2", "portable") if vectorised else ("portable", "avx2")
@@ -52,11 +54,13 @@ class KemFolder(KemSubject):
             "CRYPTO_NAMESPACE(" in text and "define CRYPTO_NAMESPACE" not in text
             for text in self._code.values()
         )
+        # Older submissions define variables in headers, which compilers once allowed by default.
+        lenient = () if self._prefix.startswith("PQCLEAN") else ("-fcommon",)
         return Recipe(
             (*sources, *support.sources, DECLASSIFY),
             (self._api.parent, *self._header_dirs, *support.include_dirs, PUBLIC_HEADERS),
             generated,
-            (*USER_FLAGS, *(supercop.NAMESPACE_FLAGS if in_supercop else ())),
+            (*USER_FLAGS, *lenient, *(supercop.NAMESPACE_FLAGS if in_supercop else ())),
             (*support.libraries, "-lm"),
         )
 

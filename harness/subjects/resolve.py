@@ -23,7 +23,7 @@ def resolve_subject(argument: str, base: Path = Path()) -> Subject:
     if path.is_file():
         if path.suffix == ".c":
             return CFile(name, path)
-        if path.suffix == ".toml":
+        if path.suffix.lower() == ".toml":
             return read_subject(name, path)
         raise UsageError(
             f"{name} is not a subject: give a .c file, a {FILE_NAME} or a KEM's folder"

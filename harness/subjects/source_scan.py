@@ -14,7 +14,8 @@ def read_code(path: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        link = f" (it is a link to {path.readlink()})" if path.is_symlink() else ""
+        raise UsageError(f"cannot read {path}{link}: {error.strerror}") from None
     return re.sub(r"/\*.*?\*/|//[^\n]*", " ", text, flags=re.DOTALL)
 
 

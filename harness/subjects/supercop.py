@@ -8,6 +8,7 @@ from ctlab.harness.subjects.base import DRIVERS
 from ctlab.impls.model import Recipe
 
 _SUPPORT = DRIVERS / "supercop"
+_SORT = _SUPPORT / "sort.h"  # by its whole path, since a folder may have a sort.h of its own
 _PRIMITIVE = re.compile(r"crypto_(hash_sha(256|384|512|3256|3512)|stream_aes256ctr)\.h")
 _INTEGER = re.compile(r"crypto_(u?int\d+)\.h")
 _SIZES = ("PUBLICKEYBYTES", "SECRETKEYBYTES", "CIPHERTEXTBYTES", "BYTES")
@@ -23,6 +24,7 @@ _HEADERS = {
     "randombytes.h": _RANDOM_HEADER,
     "rng.h": _RANDOM_HEADER,
     "crypto_declassify.h": '#include "supercop.h"\n',
+    **dict.fromkeys(("crypto_sort_int32.h", "crypto_sort_uint32.h"), f'#include "{_SORT}"\n'),
     "crypto_verify_32.h": '#include "supercop.h"\n',
 }
 

@@ -1,10 +1,16 @@
 import hashlib
 import random
 
+import numpy as np
 import pytest
 from toy_kem import EXTRA_LINE, write_kem
 
+from ctlab.harness.build import Build
+from ctlab.harness.subjects.base import DRIVERS
 from ctlab.harness.subjects.public_bytes import secret_key_mask
+from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.harness.targets.device import Case
+from ctlab.harness.toolchain import Toolchain
 
 
 @pytest.mark.needs("valgrind")
@@ -68,3 +74,15 @@ def test_a_description_adds_secret_ranges_and_acceptances(ctlab, tmp_path):
     accept = f'operation = "decaps"\nfunction = "{finding["function"]}"\nkind = "branch"\n'
     accepted = decaps(f'[[accept]]\n{accept}reason = "A test."\n')
     assert (accepted["verdict"], accepted["findings"][0]["status"]) == ("clean", "accepted")
+
+
+def test_the_supplied_sorts_sort(subject_file):
+    body = "memcpy(out, secret, 64); (pub[1] ? crypto_sort_int32 : crypto_sort_uint32)(out, *pub);"
+    path = subject_file(body, before=f'#include "{DRIVERS}/supercop/sort.h"\n')
+    build, rng = Build(resolve_subject(str(path)), Toolchain(opt="-O1")), random.Random(0)
+    with build.start() as device:
+        for _ in range(500):
+            count, signed, words = rng.randrange(17), rng.randrange(2), rng.randbytes(64)
+            case = Case(words, bytes([count, signed]) + bytes(62))
+            expected = np.sort(np.frombuffer(words, "<i4" if signed else "<u4")[:count]).tobytes()
+            assert device.call(build.signatures["subject"], case) == expected + words[4 * count :]

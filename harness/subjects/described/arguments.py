@@ -108,6 +108,8 @@ def _read_scalar(table: Table, argument: Argument) -> Argument:
         return argument
     low = _number(table, "min", table.values.get("min", 0), limits)
     high = _number(table, "max", table.values.get("max", greatest), (low, greatest))
+    if low == high and argument.role == "secret":
+        raise table.error("max", "a secret with only one value is no secret")
     if high - low >= 1 << 63 and (low, high) != (least, greatest):
         raise table.error("max", "`min` and `max` must be less than 2^63 apart")
     return replace(argument, bounds=(low, high))

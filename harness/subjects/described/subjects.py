@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 SCHEMA = 1
 FILE_NAME = "subject.toml"
 _KEYS = ("schema", *CODE_KEYS, "backend", "operation", "accept")
+_CALL_KEYS = ("name", "function", "returns", "arguments", "random", "classes")
 _ADDITIONS = ("name", "public_ranges", "secret_ranges", "classes")
 _KINDS = ("branch", "address", "divide")
 
@@ -132,7 +133,8 @@ class DescribedKem(KemFolder):
 def _operation_tables(top: Table) -> dict[str, Table]:
     tables: dict[str, Table] = {}
     for table in top.tables("operation"):
-        by_function = "name" not in table.values and "function" in table.values
+        table.allow_only(dict.fromkeys((*_CALL_KEYS, *_ADDITIONS)))
+        by_function = "name" not in table.values and not {"kem", "file"} & top.values.keys()
         name = identifier(table, "function") if by_function else table.require("name", str)
         if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]*", name):
             raise table.error("name", f"a name has only letters, digits, _ and -, unlike {name!r}")
@@ -150,7 +152,7 @@ def _require_additions(tables: dict[str, Table], operations: tuple[str, ...]) ->
 
 
 def _read_call(table: Table, headers: str) -> Call:
-    table.allow_only(("name", "function", "returns", "arguments", "random", "classes"))
+    table.allow_only(_CALL_KEYS)
     arguments: dict[str, Argument] = {}
     for position, each in enumerate(table.tables("arguments"), 1):
         argument = read_argument(each, position)
