@@ -71,12 +71,13 @@ WEAK _Noreturn void __assert_func(const char *file, int line, const char *functi
 
 /* A subject that coped with a refusal would be checked on a path that it does not normally take. */
 WEAK void *_sbrk(ptrdiff_t change) {
-    static uint8_t *top = ctlab_heap;
-    if (change > ctlab_heap_end - top || change < ctlab_heap - top) {
-        end(OUT_OF_MEMORY, NULL, (size_t)(ctlab_heap_end - ctlab_heap));
+    static size_t used;
+    size_t size = (uintptr_t)ctlab_heap_end - (uintptr_t)ctlab_heap, before = used;
+    used += (size_t)change;
+    if (used > size) {
+        end(OUT_OF_MEMORY, NULL, size);
     }
-    top += change;
-    return top - change;
+    return ctlab_heap + before;
 }
 
 WEAK int _write(int file, const void *bytes, size_t length) {
