@@ -141,7 +141,13 @@ class Investigation:
         stack = self._debug.stack_at(place.caller or place.address)
         finding = locate(self._operation.build, place.kind, stack)
         if place.in_library and place.caller:
-            return replace(finding, detail=f"inside {self._debug.callee_at(place.caller)}")
+            callee = self._debug.callee_at(place.caller)
+            # With no line of the subject's, the operation is itself the library's routine.
+            return (
+                replace(finding, detail=f"inside {callee}")
+                if finding.file
+                else replace(finding, function=callee)
+            )
         return finding
 
     def _name(self, place: Place) -> str:
