@@ -11,6 +11,8 @@ from ctlab.impls.errors import UsageError, unknown
 if TYPE_CHECKING:
     import numpy as np
 
+_POWER = ("tvla", "spa")
+
 
 def _option(
     default: Any,
@@ -20,6 +22,7 @@ def _option(
     least: float = 0,
     most: float = 1e12,
     choices: tuple[str, ...] = (),
+    output: bool = False,
 ) -> Any:
     """An option of the named analyses, or of all if none is named."""
     details = {
@@ -28,6 +31,7 @@ def _option(
         "analyses": analyses,
         "range": (least, most),
         "choices": choices,
+        "output": output,
     }
     return field(default=default, metadata=details)
 
@@ -46,7 +50,7 @@ class Settings:
         "check",
         choices=("proof", "dynamic"),
     )
-    inputs: str | None = _option(None, str, "the input classes to compare", "ttest")
+    inputs: str | None = _option(None, str, "the input classes to compare", "ttest", "tvla")
     seconds: float | None = _option(
         None,
         float,
@@ -55,11 +59,41 @@ class Settings:
         "bench",
         "symbolic",
         "check",
+        "tvla",
         least=0.01,
         most=1e7,
     )
     samples: int | None = _option(
-        None, int, "the budget in measurements", "ttest", "failures", least=1
+        None, int, "the budget in measurements or traces", "ttest", "failures", "tvla", least=1
+    )
+
+    bench: str = _option(
+        "emulated", str, "where power is measured", *_POWER, choices=("emulated", "chipwhisperer")
+    )
+    trigger: str | None = _option(
+        None, str, "a slot or function: capture its first call, not the whole operation", "tvla"
+    )
+    noise: float = _option(4.0, float, "the model's noise, as σ in ADC codes", *_POWER, most=1e4)
+    slope: float = _option(
+        -5.4, float, "its ADC codes per bit of data", *_POWER, least=-1e3, most=1e3
+    )
+    pulse: str = _option(
+        "1,0.7,0.5,0.35", str, "its pulse, with a height for each sample of a clock", *_POWER
+    )
+    jitter: int = _option(16, int, "its longest trigger delay, in samples", *_POWER, most=10_000)
+    adc_bits: int = _option(10, int, "its ADC's range", *_POWER, least=4, most=15)
+
+    window: int | None = _option(
+        None, int, "the most samples in a trace", "tvla", least=16, most=1 << 25
+    )
+    align: int | None = _option(
+        None, int, "shift traces by up to this many samples", "tvla", most=1 << 20
+    )
+    align_at: int | None = _option(None, int, "the sample at which traces are matched", "tvla")
+    groups: Path | None = _option(None, Path, "a 0 or 1 for each of --traces", "tvla")
+    classes: Path | None = _option(None, Path, "a class for each of --traces, for the SNR", "tvla")
+    keep: Path | None = _option(
+        None, Path, "store the traces in this folder, or resume it", "tvla", output=True
     )
 
     def __post_init__(self) -> None:
@@ -79,5 +113,5 @@ def check_option(option: Field[Any], value: object) -> None:
         raise UsageError(f"{option.name} must be from {least:g} to {most:g}, not {value}")
     if (choices := option.metadata["choices"]) and value is not None and value not in choices:
         raise unknown(option.name, str(value), choices)
-    if isinstance(value, Path) and not value.exists():
+    if isinstance(value, Path) and not (option.metadata["output"] or value.exists()):
         raise UsageError(f"{value}: no such file")
