@@ -18,7 +18,7 @@ from ctlab.leakage.symbolic.solver import tables
 from ctlab.leakage.symbolic.solver.child import solve
 from ctlab.leakage.symbolic.solver.problem import Answer
 from ctlab.leakage.symbolic.solver.search import Search
-from ctlab.leakage.symbolic.solver.shim import claripy, number_of
+from ctlab.leakage.symbolic.solver.shim import claripy, comparable, number_of
 
 PRELUDE = """#include <stddef.h>
 #include <stdint.h>
@@ -26,7 +26,7 @@ void ctlab_declassify(const void *, size_t);
 void *memcpy(void *, const void *, size_t), *malloc(size_t), free(void *);
 #define WORD(p) ((p)[0] | (p)[1] << 8 | (p)[2] << 16 | (uint32_t)(p)[3] << 24)
 static volatile uint8_t table[256];
-#define JUMP_IF(condition) if (condition) out[1] = table[1]
+#define JUMP_IF(condition) if (condition) __asm__ volatile("nop; nop")
 static inline uint32_t hide(uint32_t x) { __asm__ volatile("" : "+r"(x)); return x; }
 static uint8_t plain(uint8_t x) { return x + 1; }
 static uint8_t twice(uint8_t x) { return x * 2; }
@@ -175,7 +175,9 @@ OPERATIONS = [
     lambda a, b: a << (b & 63),
     lambda a, b: claripy.LShR(a, b & 63),
     lambda a, b: claripy.Concat(a[39:8], b[31:0]),
-    lambda a, b: claripy.If(claripy.Or(claripy.ULT(a, b), a == 3), a, b - 1),
+    lambda a, b: claripy.If(
+        claripy.Or(claripy.ULT(comparable(a), comparable(b)), a == 3), a, b - 1
+    ),
 ]
 
 
@@ -190,6 +192,15 @@ def test_tables_agree_with_angr(operations, pair):
     x, y = claripy.BVS("x", 8), claripy.BVS("y", 8)
     expected = number_of(compute(*(claripy.BVV(each, 8) for each in pair)))
     assert tables.solutions([x == pair[0], y == pair[1]], compute(x, y), 2) == [expected]
+
+
+@pytest.mark.parametrize("name", ["ULT", "ULE", "UGT", "UGE"])
+@pytest.mark.parametrize("bound", [31, 32, 256, 300])
+def test_comparison_with_a_wider_constant(name, bound):
+    x, compare = claripy.BVS("x", 8), getattr(claripy, name)
+    condition = compare(comparable((x & 31).zero_extend(56))[31:0], claripy.BVV(bound, 32))
+    expected = [n for n in range(256) if compare(claripy.BVV(n & 31, 32), bound).is_true()]
+    assert tables.solutions([condition], x, 256) == expected
 
 
 def test_time_limit(analyse):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctlab.leakage.symbolic.solver import tables
-from ctlab.leakage.symbolic.solver.shim import Term, claripy, renamed
+from ctlab.leakage.symbolic.solver.shim import Term, claripy, comparable, renamed
 
 Facts = tuple[Term, ...]
 """Conditions that hold in both runs."""
@@ -52,7 +52,7 @@ class Logic:
             return term
         variable = self.opaque("cut", [term], len(term))
         (name,) = variable.variables
-        self._definitions[name] = variable == term
+        self._definitions[name] = variable == comparable(term)
         return variable
 
     def is_secret(self, term: Term) -> bool:
@@ -96,7 +96,7 @@ class Logic:
 
     def _differing(self, context: Sequence[Term], term: Term) -> list[Term]:
         twins = [self.twin(each) for each in context if self.is_secret(each)]
-        return [*context, *twins, term != self.twin(term)]
+        return [*context, *twins, comparable(term) != comparable(self.twin(term))]
 
     def _contexts(self, facts: Facts, term: Term) -> list[list[Term]]:
         """What bears on a term: first without the definitions, which often do not matter."""

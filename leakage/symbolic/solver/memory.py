@@ -6,7 +6,7 @@ from functools import cache, reduce
 
 from ctlab.leakage.symbolic.snapshot import Snapshot, whole_pages
 from ctlab.leakage.symbolic.solver.logic import Logic, UndecidedError
-from ctlab.leakage.symbolic.solver.shim import Term, claripy, number_of
+from ctlab.leakage.symbolic.solver.shim import Term, claripy, comparable, number_of
 from ctlab.leakage.symbolic.solver.state import State
 
 _MOST_ADDRESSES = 1024
@@ -48,7 +48,7 @@ class Memory:
                 return state.memory.read(among[0], size)
             half = len(among) // 2
             low, high = choose(among[:half]), choose(among[half:])
-            return claripy.If(claripy.ULT(address, among[half]), low, high)
+            return claripy.If(claripy.ULT(comparable(address), among[half]), low, high)
 
         return choose(targets) if targets else claripy.BVV(0, 8 * size)
 
@@ -56,7 +56,7 @@ class Memory:
         size = len(data) // 8
         targets = self._targets(state, address, size, guard, storing=True)
         for target in targets:
-            here = guard if len(targets) == 1 else claripy.And(guard, address == target)
+            here = guard if len(targets) == 1 else claripy.And(guard, comparable(address) == target)
             kept = (
                 claripy.If(here, data, state.memory.read(target, size)) if here.symbolic else data
             )
@@ -79,7 +79,9 @@ class Memory:
             return sorted(few)
         facts = (*state.facts, guard)
         if not (few and all(map(mapped, few))):
-            outside = [claripy.UGE(address - s.start, len(s)) for s in _joined(spans, size)]
+            outside = [
+                claripy.UGE(comparable(address - s.start), len(s)) for s in _joined(spans, size)
+            ]
             if self._logic.possible(facts, astray := claripy.And(guard, *outside)):
                 stray = self._logic.example((*facts, astray), address)
                 raise FaultError(f"it {'writes' if storing else 'reads'} at the address {stray:#x}")

@@ -12,7 +12,7 @@ from ctlab.leakage.symbolic.machine import Place
 from ctlab.leakage.symbolic.solver.logic import Logic, UndecidedError
 from ctlab.leakage.symbolic.solver.memory import FaultError, Memory
 from ctlab.leakage.symbolic.solver.problem import Answer, Problem
-from ctlab.leakage.symbolic.solver.shim import Term, claripy, number_of
+from ctlab.leakage.symbolic.solver.shim import Term, claripy, comparable, number_of
 from ctlab.leakage.symbolic.solver.state import Cells, State
 from ctlab.leakage.symbolic.solver.step import Step
 from ctlab.leakage.symbolic.witness import Witness
@@ -131,11 +131,11 @@ class Search:
         if (longest := number_of(size)) is None:
             longest = max(self.logic.values(state.facts, size, _LONGEST_DECLASSIFIED), default=0)
         for index in range(longest):
-            inside = claripy.UGT(size, index) if size.symbolic else always
+            inside = claripy.UGT(comparable(size), index) if size.symbolic else always
             byte = self.memory.load(state, pointer + index, 1, inside)
             if self.logic.is_secret(byte):
                 public = self.logic.variable(8)
-                state.facts += (claripy.Or(claripy.Not(inside), public == byte),)
+                state.facts += (claripy.Or(claripy.Not(inside), public == comparable(byte)),)
                 self.memory.store(state, pointer + index, public, inside)
 
     def _fall_short(self, state: State, error: UndecidedError) -> None:

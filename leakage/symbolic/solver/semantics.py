@@ -17,6 +17,7 @@ from ctlab.leakage.symbolic.solver.shim import (
     Term,
     ccall,
     claripy,
+    comparable,
     errors,
     helper_state,
     irop,
@@ -29,6 +30,7 @@ _EXACT = re.compile(
     r"|(Add|Sub|Mul|CmpEQ|ShlN|ShrN|SarN|Interleave(LO|HI)|GetMSBs)\d+x\d+|(CmpGT|Min|Max)\d+[SU]x\d+"
     r"|64x4toV256|V256to(64|V128)_\d)"
 )
+_COMPARISON = re.compile("Cmp|Min|Max")
 _LOWEST_LANE = re.compile(r"(32|64)F0x\d")
 _INTO_LOWEST_LANE = re.compile(r"Iop_SetV128lo\d+")
 _INTO_ZEROS = re.compile(r"Iop_ZeroHI(\d+)ofV128")
@@ -61,6 +63,8 @@ def operate(logic: Logic, operation: str, operands: Sequence[Term], bits: int, t
                 return zero
             if thumb:
                 return claripy.If(divisor == 0, zero, model.calculate(*operands))
+        if _COMPARISON.search(operation):
+            return model.calculate(*map(comparable, operands))
         return model.calculate(*operands)
     if operation.startswith("Iop_Reinterp"):
         return operands[0]
@@ -111,7 +115,7 @@ def _native(name: str, bits: int) -> Any:
 
 
 def _modelled(name: str, arguments: Sequence[Term], bits: int) -> Term:
-    result = getattr(ccall, name)(helper_state(bits), *arguments)
+    result = getattr(ccall, name)(helper_state(bits), *map(comparable, arguments))
     return result.zero_extend(bits - len(result))
 
 

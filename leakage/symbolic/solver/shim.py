@@ -57,6 +57,14 @@ def renamed(term: Term, pairs: Iterable[tuple[Term, Term]]) -> Term:
     return term
 
 
+def comparable(term: Term) -> Term:
+    """An equal term that is safe to compare. Version 10 narrows a comparison with a masked term
+    even if the other side does not fit: `x & 31 < 32` becomes false. It leaves sums alone."""
+    if hasattr(claripy, "replace_dict") or not term.symbolic:
+        return term
+    return (term | 1) + (term & 1) - 1
+
+
 def number_of(term: Term) -> int | None:
     """The value of a bit vector that has no variables."""
     if term.symbolic:

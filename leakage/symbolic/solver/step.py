@@ -13,7 +13,7 @@ from ctlab.leakage.symbolic.lifter import Lifter
 from ctlab.leakage.symbolic.solver import semantics
 from ctlab.leakage.symbolic.solver.logic import Logic, UndecidedError
 from ctlab.leakage.symbolic.solver.memory import FaultError, Memory
-from ctlab.leakage.symbolic.solver.shim import Term, claripy, number_of
+from ctlab.leakage.symbolic.solver.shim import Term, claripy, comparable, number_of
 from ctlab.leakage.symbolic.solver.state import State
 from ctlab.leakage.symbolic.translate import _accessing_instructions
 
@@ -98,7 +98,7 @@ class Step:
             return True
         self._context.observe(state, "branch", target)
         addresses = self._logic.values(state.facts, target, _MOST_TARGETS)
-        self.forks += [state.fork(each, target == each) for each in addresses]
+        self.forks += [state.fork(each, comparable(target) == each) for each in addresses]
         return False
 
     def _execute(self, s: Any) -> None:
@@ -122,7 +122,7 @@ class Step:
         elif kind is stmt.CAS and s.oldHi == _NO_TEMPORARY:
             expected = self._value(s.expdLo)
             old = self._temporaries[s.oldLo] = self._load(s.addr, len(expected), _ALWAYS)
-            self._store(s.addr, s.dataLo, old == expected)
+            self._store(s.addr, s.dataLo, comparable(old) == comparable(expected))
         elif kind is stmt.Dirty and s.cee.name in _AES:
             self._aes_round(s)
         elif kind not in (stmt.NoOp, stmt.AbiHint, stmt.MBE):
