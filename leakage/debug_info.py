@@ -31,19 +31,21 @@ class OwnCode:
 
 
 class DebugInfo:
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, program: Path | None = None) -> None:
+        """`program` is another link of the same objects, such as firmware."""
         self._build = build
+        self._program = program or build.program
         self._stacks: dict[int, list[Frame]] = {}
         objects = (*build.library.objects, *build.adapter.objects)
         sources = {path for each in objects for path in each.inputs if DRIVERS not in path.parents}
-        with build.program.open("rb") as file:
+        with self._program.open("rb") as file:
             self.own_code = OwnCode(tuple(sorted(_spans_of(ELFFile(file), sources))))
 
     def stack_at(self, address: int) -> list[Frame]:
         """The inlined frames at an address, from the inside out. A jump that the compiler made up
         has no line, and takes that of the nearest instruction before it in the same function."""
         if address not in self._stacks:
-            start = address & ~self._build.toolchain.is_thumb
+            start = address & ~int(self._build.toolchain.is_thumb)
             nearby = [
                 start,
                 *range(start - 1, start - _LOOK_AROUND, -1),
@@ -58,14 +60,14 @@ class DebugInfo:
 
     def callee_at(self, address: int) -> str:
         """The name of the function that this instruction calls or jumps to."""
-        start = address & ~self._build.toolchain.is_thumb
+        start = address & ~int(self._build.toolchain.is_thumb)
         span = (f"--start-address={start}", f"--stop-address={start + 8}")
-        listing = self._run("objdump", "-d", *span, str(self._build.program))
+        listing = self._run("objdump", "-d", *span, str(self._program))
         match = re.search(rf"^ *{start:x}:.*<([^>@+]+)", listing, re.MULTILINE)
         return match[1] if match else "a library routine"
 
     def _look_up(self, addresses: list[int]) -> list[list[Frame]]:
-        options = ("--addresses", "--functions", "--inlines", "-e", str(self._build.program))
+        options = ("--addresses", "--functions", "--inlines", "-e", str(self._program))
         listing = self._run("addr2line", *options, *map(hex, addresses))
         entries = [
             entry.splitlines() for entry in re.split(r"^0x\w+\n", listing, flags=re.MULTILINE)[1:]

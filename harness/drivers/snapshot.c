@@ -72,8 +72,8 @@ int ctlab_write_snapshot(ctlab_operation *entry) {
         if (line[1] == 'r' && !strstr(line, "[v")) { /* the kernel's own pages may fault */
             failed =
                 write_region(file, (const uint8_t *)start, size, offset); // NOLINT(*-int-to-ptr)
-            fprintf(index, "region %" PRIuPTR " %zu %jd %d\n", start, size, (intmax_t)offset,
-                    line[2] == 'w');
+            fprintf(index, "region %" PRIuPTR " %zu %jd %d %d\n", start, size, (intmax_t)offset,
+                    line[2] == 'w', strstr(line, "[heap]") || strstr(line, "/libc.so"));
             offset += (off_t)size;
         }
     }

@@ -5,7 +5,8 @@
 #include "operation.h"
 
 /* Writes the file `snapshot`, which holds the memory, and the text file `snapshot.index`. A line of
- * that is `NAME ADDRESS`, or `region START SIZE OFFSET WRITABLE`. Returns 0 on success. */
+ * that is `NAME ADDRESS`, or `region START SIZE OFFSET WRITABLE ALLOCATORS`. Returns 0 on success.
+ */
 int ctlab_write_snapshot(ctlab_operation *entry);
 
 #endif

@@ -39,7 +39,7 @@ class Exploration:
     unexplored: dict[Place, str] = field(default_factory=dict)
     """Branches with an outcome that no path followed to its end, and why."""
     stopped: Run | None = None
-    """The run of a real input that did not return, or any run that met what has no model."""
+    """The run of a real input that did not return."""
     departures: int = MOST_DEPARTURES
     """From the first input, every path that the search proposed was followed, up to this many."""
     exhaustive: bool = True
@@ -127,8 +127,10 @@ class Explorer:
         if not path.flips:
             found.longest = max(found.longest, run.instructions)
         finished = run.end == End.RETURNED or (run.end == End.ABORTED and bool(path.flips))
-        if run.end == End.NOT_MODELLED or not (finished or path.flips):
+        if not (finished or path.flips):
             found.stopped = run
+        elif run.end == End.NOT_MODELLED and path.aim:
+            found.unexplored[path.aim[0]] = f"behind it is an instruction with no model: {run.why}"
         if not finished:
             found.exhaustive = False
             if path.aim:

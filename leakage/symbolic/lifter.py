@@ -72,11 +72,13 @@ class Lifter:
 
     def text(self, address: int) -> str:
         """The instruction at an address, or its bytes if it is unknown."""
-        code = self._read(address & ~self.thumb, 15)
-        for _, _, mnemonic, operands in self._brief.disasm_lite(code, address & ~self.thumb, 1):
+        code = self._read(address & ~int(self.thumb), 15)
+        for _, _, mnemonic, operands in self._brief.disasm_lite(
+            code, address & ~int(self.thumb), 1
+        ):
             return f"{mnemonic} {operands}".strip()
         return code[:6].hex(" ")
 
     def decode(self, address: int) -> capstone.CsInsn | None:
-        start = address & ~self.thumb
+        start = address & ~int(self.thumb)
         return next(self._detailed.disasm(self._read(start, 15), start, 1), None)

@@ -137,7 +137,12 @@ class Machine:
         base = ctypes.addressof(ctypes.c_char.from_buffer(self._image))
         maps = [(snapshot.tape.start, PAGE_BYTES, 0, C.WRITABLE)]
         maps += [
-            (each.start, each.size, base + each.offset, each.writable * (C.WRITABLE | C.PERSISTENT))
+            (
+                each.start,
+                each.size,
+                base + each.offset,
+                each.writable * C.WRITABLE | (not each.allocators) * C.PERSISTENT,
+            )
             for each in snapshot.regions
         ]
         maps += [(each.start, whole_pages(len(each)), 0, C.WRITABLE) for each in snapshot.buffers]

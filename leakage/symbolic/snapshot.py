@@ -38,6 +38,9 @@ class Region:
     size: int
     offset: int
     writable: bool
+    allocators: bool = False
+    """The heap, or the C library's own data. What a call leaves there, it can find again only
+    through a pointer that it keeps elsewhere."""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Translator:
 
     def translate(self, block: IRSB) -> None:
         self._block = block
-        self._accessing = set(_accessing_instructions(block))
+        self._accessing = set(accessing_instructions(block))
         self._temporaries.clear()
         self._text = ""
         self._equalities = Equalities()
@@ -203,7 +203,7 @@ class Translator:
             self._e.emit(C.TRAP, self._value(s.guard), immediate=len(self.reasons) - 1)
 
 
-def _accessing_instructions(block: IRSB) -> Iterator[int]:
+def accessing_instructions(block: IRSB) -> Iterator[int]:
     address = 0
     for s in block.statements:
         if type(s) is stmt.IMark:

@@ -57,8 +57,8 @@ class X86Target:
             signature,
             file.rename(file.with_name("used" if after else "fresh")),
             tuple(
-                Region(start, size, at, bool(writable))
-                for start, size, at, writable in index["region"]
+                Region(start, size, at, bool(writable), bool(allocators))
+                for start, size, at, writable, allocators in index["region"]
             ),
             {"fs_const": fs, "dflag": 1},
             entry,

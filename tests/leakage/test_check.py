@@ -69,6 +69,14 @@ def test_both_outcomes_of_a_declassified_value_are_followed(ctlab, subject_file,
     assert result["verdict"] == ("clean" if clean else "inconclusive")
 
 
+@pytest.mark.parametrize(
+    ("arm", "verdict"), [("out[1] = 1;", "clean"), ("out[secret[0] & 63] = 1;", "leak")]
+)
+def test_a_switch_on_public_input_has_every_arm_checked(ctlab, subject_file, arm, verdict):
+    body = f"switch (pub[0] - 40) {{ {SWITCH} case 8: {arm} }}"
+    assert check(ctlab, subject_file(body))["verdict"] == verdict
+
+
 def test_a_leak_in_the_second_call_is_not_missed(ctlab, subject_file):
     body = SINK + "static uint8_t last; if (last & 1) sink++; last = secret[0];"
     assert check(ctlab, subject_file(body))["verdict"] != "clean"

@@ -15,7 +15,7 @@ from ctlab.leakage.symbolic.solver.logic import Logic, UndecidedError
 from ctlab.leakage.symbolic.solver.memory import FaultError, Memory
 from ctlab.leakage.symbolic.solver.shim import Term, claripy, comparable, number_of
 from ctlab.leakage.symbolic.solver.state import State
-from ctlab.leakage.symbolic.translate import _accessing_instructions
+from ctlab.leakage.symbolic.translate import accessing_instructions
 
 _JUMPS = ("Ijk_Boring", "Ijk_Call", "Ijk_Ret", "Ijk_ClientReq", "Ijk_Yield")
 _MOST_TARGETS = 256
@@ -48,7 +48,7 @@ class Step:
         self._block = block
         self._temporaries: dict[int, Term] = {}
         self._text = ""
-        self._accessing = set(_accessing_instructions(block))
+        self._accessing = set(accessing_instructions(block))
 
     def run(self) -> bool:
         """Returns whether the path goes on."""
