@@ -11,6 +11,7 @@ from ctlab.impls.errors import UsageError, unknown
 if TYPE_CHECKING:
     import numpy as np
 
+_EFFORT = ("seed", "timeout", "seconds", "samples", "evidence", "keep")
 _POWER = ("tvla", "spa")
 
 
@@ -99,6 +100,26 @@ class Settings:
     def __post_init__(self) -> None:
         for option in fields(self):
             check_option(option, getattr(self, option.name))
+
+    def changed(self) -> dict[str, Any]:
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        return {
+            option.name: values[option.name]
+            for option in fields(self)
+            if values[option.name] != option.default
+        }
+
+    def as_flags(self) -> list[str]:
+        return [f"--{name.replace('_', '-')}={value}" for name, value in self.changed().items()]
+
+    def question(self) -> list[object]:
+        """The options that change what is asked, and not just how well it is answered."""
+        asked = {
+            k: v.name if isinstance(v, Path) else v
+            for k, v in self.changed().items()
+            if k not in _EFFORT
+        }
+        return [asked.pop("inputs", None), asked.pop("rsp", None), *asked.items()]
 
     def rng(self, purpose: str) -> "np.random.Generator":
         """A generator that depends only on the seed and the purpose."""

@@ -4,6 +4,16 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class FromFile:
+    """The same statistics on measurements made elsewhere."""
+
+    flag: str
+    summary: str
+    module: str
+    """Has `analyse_file(path, settings) -> Outcome`."""
+
+
+@dataclass(frozen=True)
 class Analysis:
     summary: str
     module: str
@@ -13,6 +23,9 @@ class Analysis:
     """It measures time, so nothing else runs beside it."""
     compares: bool = False
     """`analyse` takes all rival builds at once, and returns an outcome for each."""
+    backend: str | None = None
+    """The default, if not the subject's own."""
+    from_file: FromFile | None = None
     whole_kem: bool = False
     """A KEM's three operations are one job, under the name `kem`."""
 
@@ -42,6 +55,16 @@ ANALYSES = {
         "ctlab.leakage.ttest.analysis",
         finds_leaks=True,
         timed=True,
+    ),
+    "tvla": Analysis(
+        "compare the power that two input classes draw on a Cortex-M",
+        "ctlab.leakage.spa.tvla.analysis",
+        backend="cortex-m4",
+        from_file=FromFile(
+            "--traces",
+            "test stored traces instead: a trace set, .cwp, .trs or .npy",
+            "ctlab.leakage.spa.tvla.stored",
+        ),
     ),
     "bench": Analysis(
         "measure ticks and instructions, with ratios to the first subject",

@@ -70,7 +70,13 @@ def make_parser() -> argparse.ArgumentParser:
 
     for name, analysis in ANALYSES.items():
         sub = command(name, analysis.summary, "analyse")
-        sub.add_argument("subjects", nargs="+", metavar="SUBJECT", help=_SUBJECT_HELP)
+        count = "*" if analysis.from_file else "+"
+        sub.add_argument("subjects", nargs=count, metavar="SUBJECT", help=_SUBJECT_HELP)
+        sub.set_defaults(file=None)
+        if stored := analysis.from_file:
+            sub.add_argument(
+                stored.flag, dest="file", type=Path, metavar="PATH", help=stored.summary
+            )
         sub.add_argument("--op", action="append", default=[], help="an operation (all); repeatable")
         _add_build_options(sub)
         sub.add_argument("--out", type=Path, metavar="DIR", help="add the results to this folder")
@@ -81,6 +87,8 @@ def make_parser() -> argparse.ArgumentParser:
     build.add_argument("subjects", nargs=1, metavar="SUBJECT", help=_SUBJECT_HELP)
     build.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to fill")
     _add_build_options(build)
+    build.add_argument("--op", action="append", default=[], help="firmware only for this operation")
+    build.add_argument("--trigger", help="the firmware's trigger goes round this slot or function")
 
     report = command("report", "make the report from stored results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out named")

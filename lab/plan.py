@@ -3,8 +3,9 @@
 import itertools
 import math
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ctlab.harness.build import Build
@@ -54,6 +55,11 @@ class Job:
     expect: str | None = None
 
     @property
+    def runs_alone(self) -> bool:
+        """It measures time, or needs the one real board."""
+        return ANALYSES[self.analysis].timed or self.settings.bench != "emulated"
+
+    @property
     def label(self) -> str:
         what = self.builds[0].label if len(self.builds) == 1 else f"{len(self.builds)} builds"
         return f"{self.analysis} {self.op} of {what}"
@@ -68,10 +74,9 @@ class Job:
 
     def record_id(self, build: Build) -> str:
         """Names the question asked. Budgets and seeds only change how well it is answered."""
-        tools, settings = build.toolchain, self.settings
+        tools = build.toolchain
         built = (build.subject.name, dict(build.use), tools.backend, tools.cc, tools.opt)
-        rsp = settings.rsp and settings.rsp.name
-        return digest_of(self.analysis, self.op, built, settings.inputs, rsp)[:16]
+        return digest_of(self.analysis, self.op, built, *self.settings.question())[:16]
 
     def command(self, build: Build) -> str:
         """The command line that repeats this job, with the rivals that differ only in subject."""
@@ -83,10 +88,7 @@ class Job:
         words += ["--backend", tools.backend, "--cc", tools.cc, f"--opt={tools.opt}"]
         for slot, method in build.use.items():
             words += ["--use", f"{slot}={method}"]
-        for option in fields(Settings):
-            if (value := getattr(self.settings, option.name)) != option.default:
-                words += [f"--{option.name.replace('_', '-')}", str(value)]
-        return shlex.join(words)
+        return shlex.join([*words, *self.settings.as_flags()])
 
 
 def plan(matrices: Sequence[Matrix]) -> list[Job]:
@@ -98,7 +100,13 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
         shared = [builds.setdefault((b.label, b.timeout), b) for b in builds_of(matrix)]
         for job in _jobs_of(matrix, list({id(build): build for build in shared}.values())):
             jobs[tuple(job.record_id(build) for build in job.builds)] = job
-    return list(jobs.values())
+    keeps = Counter(job.settings.keep for job in jobs.values())
+    return [
+        replace(job, settings=replace(job.settings, keep=keep / f"{job.op}-{ids[0]}"))
+        if (keep := job.settings.keep) and keeps[keep] > 1  # a folder for each
+        else job
+        for ids, job in jobs.items()
+    ]
 
 
 def builds_of(matrix: Matrix) -> Iterator[Build]:
@@ -122,11 +130,11 @@ def _backends_and_compilers(matrix: Matrix, subject: Subject) -> list[tuple[str,
     for its processor; one left with no partner is kept, to be reported as not checked."""
     backends, compilers = matrix.backends, matrix.compilers
     if not compilers:
+        analysis = ANALYSES.get(matrix.analysis)
+        backends = backends or [(analysis and analysis.backend) or default_backend(subject)]
         for name in set(backends) - BACKENDS.keys():
             raise unknown("back end", name, BACKENDS)
-        return [
-            (name, BACKENDS[name].default_cc) for name in backends or [default_backend(subject)]
-        ]
+        return [(name, BACKENDS[name].default_cc) for name in backends]
     if not backends:
         return [
             (THUMB_BACKEND if builds_thumb(cc) else default_backend(subject), cc)

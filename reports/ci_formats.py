@@ -18,6 +18,7 @@ _RULES = {
     "branch": "A jump depends on a secret",
     "address": "A memory address depends on a secret",
     "divide": "An operand of a division depends on a secret",
+    "power": "The power drawn depends on a secret",
     "no-verdict": "A build could not be checked to the end",
     "failure": "A check failed",
 }
@@ -43,7 +44,8 @@ def sarif(records: Sequence[Record]) -> str:
 def _site_result(site: Site) -> dict[str, Any]:
     finding = site.finding
     text = (
-        f"{_RULES[finding.kind]} in {finding.function} ({site.ops}; {site.builds}). {hint(finding)}"
+        f"{_RULES.get(finding.kind, finding.kind)} in {finding.function} ({site.ops};"
+        f" {site.builds}). {hint(finding)}"
     )
     result = {
         "ruleId": finding.kind,

@@ -12,7 +12,7 @@ from ctlab.harness.files import make_folder, write_atomically
 from ctlab.harness.records import Record
 from ctlab.harness.wording import counted
 from ctlab.reports.conclusions import conclusions, tally
-from ctlab.reports.figures import timing
+from ctlab.reports.figures import power, timing
 from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of
 from ctlab.reports.grid import MARKS, Grid, wording
@@ -20,6 +20,10 @@ from ctlab.reports.hints import hint
 from ctlab.reports.speed import speed_table
 
 MAX_PLOTS_OF_A_KIND = 24
+_GALLERIES = (
+    ("Timing tests", "t_by_samples", timing.timing_plot, timing.HOW_TO_READ),
+    ("Power tests", "tvla", power.tvla_plot, power.HOW_TO_READ),
+)
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,10 @@ def write_report(records: Sequence[Record], folder: Path) -> Path:
         for name, text in table.files().items():
             write_atomically(make_folder(folder / "tables") / name, text)
 
-    timed = [record for record in records if "t_by_samples" in record.series]
-    plots = [timing.timing_plot(record) for record in timed]
-    galleries = [_gallery("Timing tests", timing.HOW_TO_READ, plots, folder)]
+    galleries = [
+        _gallery(title, how_to_read, [plot(r) for r in records if series in r.series], folder)
+        for title, series, plot, how_to_read in _GALLERIES
+    ]
 
     sites_by_subject: dict[str, list[Site]] = {}
     for site in sites:

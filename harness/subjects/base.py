@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctlab.harness.targets.device import Case
-from ctlab.impls.errors import UsageError
+from ctlab.impls.errors import UsageError, unknown
 from ctlab.impls.model import KemAnswers, Method, Recipe
 
 if TYPE_CHECKING:
@@ -82,6 +82,12 @@ class Operation:
     def input_classes(self) -> list[InputClasses]:
         """The default comes first."""
         return [InputClasses("fixed-vs-random", ("fixed secret", "random secret"), self._vary)]
+
+    def choose_classes(self, name: str | None) -> InputClasses:
+        offered = {classes.name: classes for classes in self.input_classes()}
+        if name is not None and name not in offered:
+            raise unknown(f"input classes for {self.name},", name, offered)
+        return offered[name or next(iter(offered))]
 
     def fixed_case(self, rng: np.random.Generator) -> Case:
         """All-zero, like dudect's: the likeliest input to take a shortcut."""

@@ -41,7 +41,7 @@ class PowerBench(Protocol):
 
     @property
     def conditions(self) -> dict[str, str | int | float]:
-        """All that shapes a trace. It includes `bench`, `samples_per_clock` and `firmware`, a digest."""
+        """All that shapes a trace, such as `bench`, `samples_per_clock` and `firmware`."""
 
     @property
     def program(self) -> Path:

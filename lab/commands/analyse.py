@@ -1,16 +1,40 @@
 """`ctlab ANALYSIS SUBJECT...`"""
 
 from argparse import Namespace
+from functools import partial
 
-from ctlab.harness.records import exit_status
+from ctlab.harness.progress import listener
+from ctlab.harness.records import Record, exit_status
+from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore
-from ctlab.lab.commands.shared import execute, matrix_of, show
+from ctlab.impls.errors import UsageError
+from ctlab.lab.commands.shared import execute, given_settings, matrix_of, show
 from ctlab.lab.plan import plan
+from ctlab.lab.progress import JobProgress
+from ctlab.lab.runner import run_on_file
 
 
 def main(arguments: Namespace) -> int:
+    if bool(arguments.subjects) == (arguments.file is not None):
+        raise UsageError("name either some subjects or a file of measurements, but not both")
     jobs = plan([matrix_of(arguments)])
     store = ResultStore(arguments.out) if arguments.out else None
-    records = execute(jobs, store)
+    records = execute(jobs, store) if jobs else _analyse_file(arguments, store)
     show(records, arguments, store)
     return exit_status(records)
+
+
+def _analyse_file(arguments: Namespace, store: ResultStore | None) -> list[Record]:
+    with JobProgress(1) as progress:
+        listening = listener.set(partial(progress.advanced, str(arguments.file)))
+        try:
+            records = [
+                run_on_file(
+                    arguments.command, arguments.file, Settings(**given_settings(arguments))
+                )
+            ]
+        finally:
+            listener.reset(listening)
+    if store:
+        store.add(records)
+    return records

@@ -46,7 +46,9 @@ def execute(
                 store.add(records)
             progress.finished(job, records)
 
-        records = run_jobs(jobs, progress.started, on_finish, campaign)
+        records = run_jobs(
+            jobs, lambda job, text: progress.advanced(job.label, text), on_finish, campaign
+        )
     if store:
         store.add(records, campaign)  # again, now in the order of the plan
     return records

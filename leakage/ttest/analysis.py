@@ -8,8 +8,6 @@ from ctlab.harness.build import Build
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.records import Finding, Outcome, Verdict
 from ctlab.harness.settings import Settings
-from ctlab.harness.subjects.base import InputClasses, Operation
-from ctlab.impls.errors import unknown
 from ctlab.leakage.ttest.histogram import CROPS, Histogram
 from ctlab.leakage.ttest.sequential import FEWEST_FOR_VERDICT, SequentialTest
 from ctlab.leakage.ttest.stopwatch import Stopwatch
@@ -21,7 +19,7 @@ _PLOT_BINS = 60
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     build.toolchain.require_native()
     operation = build.operation(op)
-    classes = _choose_classes(operation, settings.inputs)
+    classes = operation.choose_classes(settings.inputs)
     rng = settings.rng("timing")
     samplers = classes.samplers(rng)
     most_samples = settings.samples or math.inf
@@ -89,13 +87,6 @@ def conclude(test: SequentialTest, name: str, labels: tuple[str, str], step: flo
         metrics=metrics,
         series=_series(test, labels, step) if test.looks else {},
     )
-
-
-def _choose_classes(operation: Operation, name: str | None) -> InputClasses:
-    offered = {classes.name: classes for classes in operation.input_classes()}
-    if name is not None and name not in offered:
-        raise unknown(f"input classes for {operation.name},", name, offered)
-    return offered[name or next(iter(offered))]
 
 
 def _series(test: SequentialTest, labels: tuple[str, str], step: float) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Power analysis: trace sets, TVLA, and the simple power analysis of ROLLO."""

@@ -1,0 +1,1 @@
+"""Stored traces: our own sets, and other tools' files. Nothing here unpickles."""

@@ -1,0 +1,1 @@
+"""Test vector leakage assessment: Welch tests at every sample of a trace."""
