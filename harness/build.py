@@ -25,6 +25,7 @@ from ctlab.impls.model import Recipe
 # dynamic linker out of the first call.
 _LINK_FLAGS = ("-no-pie", "-Wl,-z,now", "-Wl,-z,noexecstack", "-ldl")
 _BARE_METAL_FLAGS = ("-nostdlib", "-Wl,--gc-sections", "-Wl,-z,max-page-size=4096")
+_NO_BOARD = Recipe(())
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ class Build:
     @cached_property
     def adapter(self) -> Library:
         recipe = self.subject.adapter(self.toolchain.backend, self.use)
+        separable = ("-ffunction-sections",) if self.toolchain.is_thumb else ()  # for firmware
         recipe = replace(
             recipe,
             include_dirs=(*self.library.include_dirs, *recipe.include_dirs, DRIVERS),
-            flags=(*self.recipe.flags, *recipe.flags, "-fno-lto"),
+            flags=(*self.recipe.flags, *recipe.flags, "-fno-lto", *separable),
         )
         return compile_library(recipe, self.toolchain)
 
@@ -94,19 +96,25 @@ class Build:
         self.toolchain.require_native()
         return self._link(drivers, [*_LINK_FLAGS, *self.recipe.libraries])
 
-    def link_bare_metal(self, script: Path, *drivers: str) -> Path:
-        """The same for a Cortex-M, whose memory the linker script lays out."""
+    def link_bare_metal(
+        self, script: Path, *drivers: str, board: Recipe = _NO_BOARD, flags: Sequence[str] = ()
+    ) -> Path:
+        """The same for a Cortex-M, whose memory the linker script lays out. The drivers are
+        compiled along with `board`, and `flags` are the linker's."""
         if self.toolchain.has_c_library:
             libraries = [*self.recipe.libraries, "-lc"]
         else:
             libraries = [name for name in self.recipe.libraries if name != "-lm"]
             drivers = (*drivers, "freestanding")
         group = ["-Wl,--start-group", *libraries, "-lgcc", "-Wl,--end-group"]
-        return self._link(drivers, [*_BARE_METAL_FLAGS, "-T", str(script), *group])
+        return self._link(drivers, [*_BARE_METAL_FLAGS, *flags, "-T", str(script), *group], board)
 
-    def _link(self, drivers: Sequence[str], flags: Sequence[str]) -> Path:
+    def _link(
+        self, drivers: Sequence[str], flags: Sequence[str], board: Recipe = _NO_BOARD
+    ) -> Path:
         sources = tuple(DRIVERS / f"{name}.c" for name in (*drivers, "tape"))
-        harness = compile_library(Recipe(sources), self.toolchain.for_drivers)
+        recipe = replace(board, sources=(*sources, *board.sources))
+        harness = compile_library(recipe, self.toolchain.for_drivers)
         objects = [each.path for each in (*harness.objects, *self.adapter.objects)]
         inputs = [*objects, self.library.archive]
         return link(drivers[0], inputs, flags, self.toolchain)

@@ -18,9 +18,12 @@ extern const ctlab_sizes ctlab_operation_sizes[];
 
 /* The subject's randomness comes from the loaded tape, and after that from a cheap stream. Both are
  * secret. Where `source` is set, it serves instead. It has a page to itself, so that a store to any
- * other page is the subject's. */
+ * other page is the subject's; firmware cannot spare one. */
+#ifndef CTLAB_TAPE_ALIGNMENT
+#define CTLAB_TAPE_ALIGNMENT 4096
+#endif
 typedef struct {
-    _Alignas(4096) uint64_t stream;
+    _Alignas(CTLAB_TAPE_ALIGNMENT) uint64_t stream;
     const uint8_t *unread;
     size_t unread_length;
     void (*source)(uint8_t *out, size_t length);

@@ -1,0 +1,1 @@
+"""Firmware that runs one operation of a subject on an STM32F303."""

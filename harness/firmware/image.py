@@ -1,0 +1,144 @@
+"""Links a build's own library and adapter into firmware for one operation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+
+from ctlab.harness.build import Build
+from ctlab.harness.compiler import COMPILE_SECONDS, Library
+from ctlab.harness.files import atomically, file_digest
+from ctlab.harness.process import NotCheckedError, require_tool, run
+from ctlab.harness.subjects.adapter_table import entry_symbol
+from ctlab.harness.subjects.base import DRIVERS
+from ctlab.harness.targets.device import Signature
+from ctlab.harness.targets.thumb_image import read_image
+from ctlab.harness.toolchain import THUMB_BACKEND
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.impls.model import Recipe
+
+FOLDER = Path(__file__).resolve().parent
+FLASH = range(0x0800_0000, 0x0804_0000)
+RAM = range(0x2000_0000, 0x2000_A000)
+
+
+@dataclass(frozen=True)
+class Firmware:
+    elf: Path
+    hex: Path
+    """Intel HEX, for the programmer."""
+    flash: bytes
+    """The same bytes, from the start of the flash."""
+    digest: str
+    signature: Signature
+    trigger: str | None
+    symbols: dict[str, int]
+
+
+def build_firmware(build: Build, op: str, trigger: str | None = None) -> Firmware:
+    """The trigger is high for the whole operation, or for the first call of a slot or function."""
+    if not build.toolchain.is_thumb:
+        raise UsageError(
+            f"firmware needs the {THUMB_BACKEND} back end, not {build.toolchain.backend}"
+        )
+    if op not in build.signatures:
+        raise unknown("operation", op, build.signatures)
+    signature = build.signatures[op]
+    functions = [entry_symbol(op)] if trigger is None else _functions_of(build, trigger)
+    elf = build.link_bare_metal(
+        FOLDER / "stm32f303.ld",
+        "emulated",
+        board=firmware_recipe(signature, functions),
+        flags=[f"-Wl,--wrap={function}" for function in functions],
+    )
+    image = read_image(elf)
+    _require_room(op, image.symbols)
+    if image.core not in ("m0", "m3", "m4"):
+        raise NotCheckedError(f"these flags build for a Cortex-{image.core.upper()}, not an M4")
+    if not any(f"__wrap_{function}" in image.symbols for function in functions):
+        raise UsageError(
+            f"a trigger on {trigger} would never fire: {op} does not call it from another file "
+            "(a call that is inlined, or within the function's own file, cannot be wrapped)"
+        )
+    hex_file, flash = (_convert(build, elf, form) for form in ("ihex", "binary"))
+    digest = file_digest(flash)
+    return Firmware(elf, hex_file, flash.read_bytes(), digest, signature, trigger, image.symbols)
+
+
+def firmware_recipe(signature: Signature, functions: Sequence[str]) -> Recipe:
+    choices = {
+        "OPERATION": entry_symbol(signature.name),
+        "OUT_BYTES": signature.out_bytes,
+        "SECRET_BYTES": signature.secret_bytes,
+        "PUB_BYTES": signature.pub_bytes,
+    }
+    wrappers = "".join(f"TRIGGER_AROUND({function})\n" for function in functions)
+    return Recipe(
+        tuple(sorted(FOLDER.glob("*.c"))),
+        include_dirs=(FOLDER, DRIVERS),
+        generated={
+            "firmware_choices.h": "".join(f"#define {k} {v}\n" for k, v in choices.items()),
+            "triggers.c": f'#include "trigger.h"\n{wrappers}',
+        },
+        flags=("-DCTLAB_TAPE_ALIGNMENT=8",),
+    )
+
+
+def _require_room(op: str, symbols: dict[str, int]) -> None:
+    for name, memory, end in (("flash", FLASH, "ctlab_flash_end"), ("RAM", RAM, "ctlab_heap")):
+        if symbols[end] > memory.stop:
+            raise NotCheckedError(
+                f"{op} does not fit the STM32F303: it needs at least "
+                f"{symbols[end] - memory.start:,} bytes of {name}, and there are {len(memory):,}"
+            )
+
+
+def _functions_of(build: Build, trigger: str) -> list[str]:
+    """A slot stands for what its own operation calls, which is the chosen method and no bridge."""
+    defined = _defined_functions(build.library)
+    kernel = f".text.ctlab_kernel_{trigger.replace('-', '_')}"
+    if called := defined & _symbols_used_by(build.adapter, kernel):
+        return sorted(called)
+    if trigger not in defined:
+        slots = {method.slot for method in build.subject.methods}
+        raise unknown("slot or global function", trigger, sorted(slots) + sorted(defined))
+    return [trigger]
+
+
+def _defined_functions(library: Library) -> set[str]:
+    return {
+        symbol.name
+        for elf in _elf_files(library)
+        for symbol in elf.get_section_by_name(".symtab").iter_symbols()
+        if symbol["st_info"]["bind"] != "STB_LOCAL"
+        and symbol["st_info"]["type"] != "STT_OBJECT"
+        and isinstance(symbol["st_shndx"], int)
+    }
+
+
+def _symbols_used_by(library: Library, section: str) -> set[str]:
+    return {
+        elf.get_section(table["sh_link"]).get_symbol(entry["r_info_sym"]).name
+        for elf in _elf_files(library)
+        if (table := elf.get_section_by_name(f".rel{section}"))
+        for entry in table.iter_relocations()
+    }
+
+
+def _elf_files(library: Library) -> Iterator[Any]:
+    for each in library.objects:
+        with each.path.open("rb") as file:
+            yield ELFFile(file)
+
+
+def _convert(build: Build, elf: Path, form: str) -> Path:
+    path = elf.with_suffix(".hex" if form == "ihex" else ".bin")
+    if not path.exists():
+        objcopy = require_tool(build.toolchain.binutil("objcopy"))
+        with atomically(path) as scratch:
+            result = run([objcopy, "-O", form, elf, scratch], COMPILE_SECONDS)
+            if result.returncode:
+                raise NotCheckedError(f"objcopy failed: {result.stderr.strip()}")
+    return path
