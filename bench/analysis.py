@@ -19,7 +19,21 @@ _COUNTED_CALLS = 7
 
 
 def analyse(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]:
-    """One outcome for each build. Ratios are to the first build that ran."""
+    """One outcome for each build. Ratios are to the first that ran on the same target."""
+    native = iter(_time([b for b in builds if not b.toolchain.is_thumb], op, settings))
+    emulated = iter(_emulate([b for b in builds if b.toolchain.is_thumb], op, settings))
+    return [next(emulated if build.toolchain.is_thumb else native) for build in builds]
+
+
+def _emulate(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]:
+    if not builds:
+        return []
+    from ctlab.bench import cortex_m  # Unicorn is slow to load
+
+    return cortex_m.analyse(builds, op, settings)
+
+
+def _time(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]:
     rng = settings.rng("bench")
     entrants = [_enter(build, op, settings) for build in builds]
     rivals = [each for each in entrants if isinstance(each, Rival)]
@@ -38,7 +52,6 @@ def analyse(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcom
 
 def _enter(build: Build, op: str, settings: Settings) -> Rival | NotCheckedError:
     try:
-        build.toolchain.require_native()
         _ = build.program
         operation = build.operation(op)
         return Rival(operation, operation.typical(settings.rng("inputs")))

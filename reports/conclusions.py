@@ -68,16 +68,25 @@ def _sentences(records: list[Record]) -> list[str]:
 
 
 def _speed_sentence(measured: list[Record]) -> list[str]:
-    first_build = [r for r in measured if r.build_label == measured[0].build_label]
-    timed = [record for record in first_build if "ticks" in record.metrics]
-    if not timed:
-        return []
-    ticks = listed(f"{r.metrics['ticks']:,.0f} ({r.op})" for r in timed)
-    ratios = [record.metrics.get("ratio", 1) for record in timed]
-    if set(ratios) == {1} or len({record.metrics.get("baseline") for record in timed}) > 1:
-        return [f"Takes {ticks} ticks."]
-    times = " / ".join(map(format_ratio, ratios))
-    return [f"Takes {ticks} ticks: {times} times as long as {timed[0].metrics.get('baseline')}."]
+    """Of the first build on each target."""
+    sentences = []
+    for unit, wording in (
+        ("ticks", "Takes {} ticks"),
+        ("cycles", "On a Cortex-M4, takes an estimated {} cycles"),
+    ):
+        on_target = [record for record in measured if unit in record.metrics]
+        timed = [r for r in on_target if r.build_label == on_target[0].build_label]
+        if not timed:
+            continue
+        text = wording.format(listed(f"{r.metrics[unit]:,.0f} ({r.op})" for r in timed))
+        if ram := max(record.metrics.get("ram_bytes", 0) for record in timed):
+            text += f", in at most {ram:,} bytes of RAM"
+        ratios = [record.metrics.get("ratio", 1) for record in timed]
+        if set(ratios) != {1} and len({record.metrics.get("baseline") for record in timed}) == 1:
+            times = " / ".join(map(format_ratio, ratios))
+            text += f": {times} times as long as {timed[0].metrics.get('baseline')}"
+        sentences.append(f"{text}.")
+    return sentences
 
 
 def _ops(records: list[Record]) -> str:

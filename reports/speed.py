@@ -5,6 +5,13 @@ from collections.abc import Sequence
 from ctlab.harness.records import Record
 from ctlab.reports.table import Table
 
+_NOTES = {
+    "ticks": "Ticks are medians from the time-stamp counter, with 95% intervals. "
+    "Rivals ran interleaved, so their ratio to the first holds even on a busy machine.",
+    "cycles (estimate)": "Cycles are estimated on an emulated Cortex-M4. "
+    "RAM is peak stack, heap and static data, without the caller's buffers.",
+}
+
 
 def benchmarks(records: Sequence[Record]) -> list[Record]:
     """Measured benchmarks, grouped by operation."""
@@ -21,8 +28,7 @@ def speed_table(records: Sequence[Record]) -> Table:
     return Table(
         "speed",
         "Speed",
-        "Lower is better. Ticks are medians from the time-stamp counter, with 95% intervals. "
-        "Rivals ran interleaved, so their ratio to the first holds even on a busy machine.",
+        " ".join(["Lower is better.", *(_NOTES[name] for name in columns if name in _NOTES)]),
         columns,
         [[row[name] for name in columns] for row in rows],
     )
@@ -44,8 +50,12 @@ def _row(record: Record) -> dict[str, str]:
         "build": record.build_label,
         "ticks": count("ticks"),
         "interval": " to ".join(f"{end:,.0f}" for end in metrics.get("ticks_interval", ())),
+        "cycles (estimate)": count("cycles"),
         "ratio": format_ratio(metrics["ratio"]) if "ratio" in metrics else "",
         "ratio interval": " to ".join(map(format_ratio, metrics.get("ratio_interval", ()))),
         "ratio to": metrics.get("baseline", ""),
         "instructions": count("instructions"),
+        "RAM bytes": count("ram_bytes"),
+        "stack bytes": count("stack_bytes"),
+        "code bytes": count("code_bytes"),
     }
