@@ -54,7 +54,8 @@ def _measure(build: Build, op: str, settings: Settings) -> dict[str, int]:
         for case in cases:
             tracer.start(until=image.symbols["ctlab_flush"], harness_end=subject_start)
             device.call(operation.signature, case)
-            calls.append(tracer.finish())
+            tracer.stop()
+            calls.append(tracer.activity())
         heap = _heap_bytes(device, image.symbols)
     stack = max(call.stack_bytes for call in calls)
     linked = footprint(build, op)

@@ -51,7 +51,7 @@ class Activity:
 
 
 class Tracer:
-    """Attach it while the engine is stopped; start and finish at any time."""
+    """Attach it while the engine is stopped; start and stop at any time."""
 
     def __init__(self, core: Any, image: ThumbImage) -> None:
         code = [segment for segment in image.segments if not segment.writable]
@@ -113,9 +113,12 @@ class Tracer:
         state.pending = state.it_left = state.entry_stack = 0
         state.tracing = 1
 
-    def finish(self) -> Activity:
+    def stop(self) -> None:
+        _library().tracer_stop(ctypes.byref(self._state))
+
+    def activity(self) -> Activity:
+        """From the last start to the stop."""
         state = self._state
-        _library().tracer_finish(ctypes.byref(state))
         if state.lost:
             raise NotCheckedError("the emulator cannot trace code that runs outside flash")
         shapes, weights = self._record[: state.cycles].T

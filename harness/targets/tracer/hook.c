@@ -149,7 +149,7 @@ static void measure_stack(tracer *t, uint64_t address) {
     }
 }
 
-void tracer_finish(tracer *t) {
+void tracer_stop(tracer *t) {
     if (t->tracing && t->pending) {
         retire(t, t->pending_address + t->pending->size);
     }
@@ -165,7 +165,7 @@ void tracer_hook(void *engine, uint64_t address, uint32_t size, tracer *t) {
         return;
     }
     if (address == t->until) {
-        tracer_finish(t);
+        tracer_stop(t);
         return;
     }
     if (t->pending) {
