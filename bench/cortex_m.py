@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import unicorn
 
-from ctlab.bench.footprint import footprint, harness_end
+from ctlab.bench.footprint import footprint
 from ctlab.harness.build import Build
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.records import Outcome, not_checked
@@ -46,19 +46,17 @@ def analyse(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcom
 def _measure(build: Build, op: str, settings: Settings) -> dict[str, int]:
     image, operation = build.image, build.operation(op)
     cases = operation.as_cases(operation.typical(settings.rng("inputs"))(CALLS), "typical")
-    subject_start = harness_end(build)
+    linked = footprint(build, op)
     calls: list[Activity] = []
     with contextlib.closing(EmulatedDevice(image, build.timeout * _SLOWDOWN)) as device:
         tracer = Tracer(device.core, image)
-        tracer.attach()
         for case in cases:
-            tracer.start(until=image.symbols["ctlab_flush"], harness_end=subject_start)
+            tracer.start(until=image.symbols["ctlab_flush"], harness_end=linked.first_address)
             device.call(operation.signature, case)
             tracer.stop()
             calls.append(tracer.activity())
         heap = _heap_bytes(device, image.symbols)
     stack = max(call.stack_bytes for call in calls)
-    linked = footprint(build, op)
     return {
         "cycles": statistics.median_low(call.cycles for call in calls),
         "instructions": statistics.median_low(call.instructions for call in calls),

@@ -21,6 +21,8 @@ class Footprint:
     code_bytes: int
     """With constants, and the first values of variables."""
     static_bytes: int
+    first_address: int
+    """Of the subject in `Build.program`, where the harness comes before it."""
 
 
 def footprint(build: Build, op: str) -> Footprint:
@@ -35,11 +37,13 @@ def footprint(build: Build, op: str) -> Footprint:
     whole = link("footprint", [*adapter, split.library.archive], flags, toolchain)
     kept = sorted(_functions(adapter).keys() & _functions([whole]).keys())
     rest = link("footprint", adapter, [*flags, *(f"-Wl,-u,{name}" for name in kept)], toolchain)
-    return Footprint(*(max(a - b, 0) for a, b in zip(_sizes(whole), _sizes(rest), strict=True)))
+    (code, static), (adapter_code, adapter_static) = _sizes(whole), _sizes(rest)
+    if code <= adapter_code:  # the subject is all in headers, and so inside the adapter
+        return Footprint(code, static, build.image.segments[0].start)
+    return Footprint(code - adapter_code, max(static - adapter_static, 0), _adapter_end(build))
 
 
-def harness_end(build: Build) -> int:
-    """The linker lays out the drivers and the adapter first, and the subject from this address."""
+def _adapter_end(build: Build) -> int:
     linked = _functions([build.program])
     adapter = _functions(each.path for each in build.adapter.objects)
     return max(linked[name] for name in adapter if name in linked)

@@ -33,7 +33,6 @@ class EmulatedBench:
         self._board = EmulatedBoard(firmware, timeout * _SLOWDOWN)
         self._client = Client(self._board, firmware)
         self._tracer = Tracer(self._board.core, read_image(firmware.elf))
-        self._tracer.attach()
         self._needs_reset = False
 
     @property
@@ -81,7 +80,6 @@ class EmulatedBench:
         return Explanation(trace, activity.addresses.repeat(self._per_clock)[:length])
 
     def close(self) -> None:
-        self._tracer.detach()
         self._board.close()
 
     def _run(

@@ -27,10 +27,10 @@ def _fields(kind: type, names: str) -> list[tuple[str, type]]:
 
 class _State(ctypes.Structure):
     _fields_ = (
-        *_fields(ctypes.c_void_p, "engine read_register stop_engine decode code"),
+        *_fields(ctypes.c_void_p, "engine read_register decode code"),
         *_fields(ctypes.c_uint64, "code_start code_size"),
         *_fields(ctypes.c_void_p, "record addresses"),
-        *_fields(ctypes.c_uint64, "capacity until harness_end stack_register patience"),
+        *_fields(ctypes.c_uint64, "capacity until harness_end stack_register"),
         *_fields(ctypes.c_uint64, "tracing lost cycles instructions stack_bytes"),
         *_fields(ctypes.c_uint64, "pending pending_address pending_cycles it_left entry_stack"),
     )
@@ -51,7 +51,11 @@ class Activity:
 
 
 class Tracer:
-    """Attach it while the engine is stopped; start and stop at any time."""
+    """Hooks a stopped engine, and must be kept as long as that runs. Start and stop at any time.
+
+    The hook stays in between, where it returns at once: taking it out and putting it back would
+    have all code translated again, which costs as much.
+    """
 
     def __init__(self, core: Any, image: ThumbImage) -> None:
         code = [segment for segment in image.segments if not segment.writable]
@@ -63,40 +67,14 @@ class Tracer:
             length = instruction_bytes(core.mem_read(address, 2))
             table[(address - start) // 2] = decode(bytes(core.mem_read(address, length)))
 
-        self._core = core
         self._decoder = _Decoder(decode_at)
-        self._hook = ctypes.c_size_t()
-        functions = map(_pointer, (uclib.uc_reg_read, uclib.uc_emu_stop, self._decoder))
+        functions = map(_pointer, (uclib.uc_reg_read, self._decoder))
         self._state = _State(core._uch, *functions, ctypes.addressof(table), start, size)
         self._state.stack_register = unicorn.arm_const.UC_ARM_REG_SP
         self._record = np.empty((0, 2), np.uint8)
         self._addresses = np.empty(0, np.uint32)
-
-    @property
-    def attached(self) -> bool:
-        return bool(self._hook.value)
-
-    def attach(self) -> None:
-        if self.attached:
-            return
-        everywhere = ctypes.c_uint64(1), ctypes.c_uint64(0)
-        hook, state = _pointer(_library().tracer_hook), ctypes.byref(self._state)
-        if error := uclib.uc_hook_add(
-            self._core._uch,
-            ctypes.byref(self._hook),
-            unicorn.UC_HOOK_CODE,
-            hook,
-            state,
-            *everywhere,
-        ):
-            raise unicorn.UcError(error)
-        self._forget_translations()
-
-    def detach(self) -> None:
-        if self.attached:
-            uclib.uc_hook_del(self._core._uch, self._hook)
-            self._hook.value = 0
-            self._forget_translations()
+        _add_hook(core, self._state)
+        core.ctl_remove_cache(start, start + size)  # what was translated before has no hook
 
     def start(
         self, record: int = 0, addresses: bool = False, until: int = 0, harness_end: int = 0
@@ -125,10 +103,14 @@ class Tracer:
         counts = state.cycles, state.instructions, state.stack_bytes
         return Activity(*counts, shapes, weights, self._addresses[: state.cycles])
 
-    def _forget_translations(self) -> None:
-        """Code is translated with the hooks of that moment."""
-        start = self._state.code_start
-        self._core.ctl_remove_cache(start, start + self._state.code_size)
+
+def _add_hook(core: Any, state: _State) -> None:
+    """Unicorn's Python interface would call it through Python."""
+    handle, hook = ctypes.byref(ctypes.c_size_t()), _pointer(_library().tracer_hook)
+    everywhere = ctypes.c_uint64(1), ctypes.c_uint64(0)
+    kind = unicorn.UC_HOOK_CODE
+    if error := uclib.uc_hook_add(core._uch, handle, kind, hook, ctypes.byref(state), *everywhere):
+        raise unicorn.UcError(error)
 
 
 def _pointer(function: Any) -> ctypes.c_void_p:

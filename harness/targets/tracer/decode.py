@@ -83,7 +83,9 @@ def decode(code: bytes) -> Instruction:
         decoded.jump = _Jump.MAYBE
     elif kind == Kind.BRANCH or (kind != Kind.STORE and "pc" in data):
         decoded.jump = _Jump.ALWAYS
-    decoded.data_bits = {"b": 8, "h": 16}.get(name[-1], 64) if kind == Kind.STORE else 64
+    decoded.data_bits = (
+        {"b": 8, "h": 16}.get(name.removesuffix("t")[-1], 64) if re.match("st[rl]", name) else 64
+    )
     held = [_unicorn_name(register) for register in data if register != "pc"]
     decoded.register_count = len(held)
     decoded.registers[: len(held)] = held

@@ -28,7 +28,6 @@ typedef struct {
 typedef struct {
     void *engine;
     int (*read_register)(void *engine, int name, void *value);
-    int (*stop_engine)(void *engine);
     void (*decode)(uint32_t address);
     instruction *code; /* one for each halfword */
     uint64_t code_start, code_size;
@@ -39,7 +38,6 @@ typedef struct {
     uint64_t until;          /* an address that ends the tracing */
     uint64_t harness_end;    /* if set, the stack of the code above it is measured */
     uint64_t stack_register; /* Unicorn's name for it */
-    uint64_t patience;       /* if set, the engine stops after so many untraced instructions */
 
     uint64_t tracing, lost, cycles, instructions, stack_bytes;
 
@@ -157,11 +155,8 @@ void tracer_stop(tracer *t) {
 }
 
 void tracer_hook(void *engine, uint64_t address, uint32_t size, tracer *t) {
-    (void)size;
+    (void)engine, (void)size;
     if (!t->tracing) {
-        if (t->patience > 0 && --t->patience == 0) {
-            t->stop_engine(engine);
-        }
         return;
     }
     if (address == t->until) {
