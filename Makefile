@@ -4,6 +4,9 @@ SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13)
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
 
+# Installed without its requirements, which would hold NumPy back. The extra has those it imports.
+CHIPWHISPERER := chipwhisperer==6.0.0
+
 # A missing tool (status 3) leaves gaps in a report, but does not fail the target.
 campaign = $(BIN)/ctlab run $(1) --out out/$(1) || [ $$? -eq 3 ]
 
@@ -21,7 +24,8 @@ system-packages:
 $(VENV)/installed: pyproject.toml constraints.txt | system-packages
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@echo "Installing Python packages into $(VENV)"
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,chipwhisperer]'
+	@$(BIN)/pip install --quiet --no-deps $(CHIPWHISPERER)
 	@touch $@
 
 lint: setup

@@ -8,9 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctlab.harness.compiler import write_generated
+from ctlab.harness.firmware.image import firmware_recipe
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.subjects.base import DRIVERS, PUBLIC_HEADERS
 from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.harness.targets.device import Signature
 from ctlab.harness.toolchain import BACKENDS, THUMB_BACKEND
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Recipe
@@ -42,8 +44,10 @@ def tidy_commands(files: list[Path]) -> list[list[str | Path]]:
     for recipe, backend in recipes():
         for source in set(recipe.sources) - flags.keys():
             flags[source] = flags_of(recipe, backend)
-    for name in BARE_METAL:
-        flags[DRIVERS / name] = ["--target=thumbv7em-none-eabi", "-ffreestanding"]
+    firmware = firmware_recipe(Signature("example", 0, 64, 64, 64), [])
+    bare_metal = ["--target=thumbv7em-none-eabi", "-ffreestanding"]
+    for source in (*firmware.sources, *(DRIVERS / name for name in BARE_METAL)):
+        flags[source] = [*bare_metal, *flags_of(firmware, THUMB_BACKEND)]
     adapter = resolve_subject(next(iter(BUILTINS))).adapter("avx2", {})
     folders = (write_generated(adapter.generated), DRIVERS, PUBLIC_HEADERS)
     borrowed = [*flags_of(*next(recipes())), "-std=gnu11", *(f"-I{each}" for each in folders)]

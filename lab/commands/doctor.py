@@ -9,6 +9,7 @@ from ctlab.harness.machine import describe_machine
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.records import SUCCESS
 from ctlab.harness.system_packages import TOOLS, Tool, install_command, missing_packages
+from ctlab.harness.targets.chipwhisperer import attached_scopes, load_library
 from ctlab.harness.toolchain import BACKENDS, NEWLIB_REMEDY, Toolchain, tool_version
 from ctlab.reports.terminal import print_table
 
@@ -22,17 +23,34 @@ def main(arguments: Namespace) -> int:
         {"name": name, "state": _backend_state(name), "summary": backend.summary}
         for name, backend in BACKENDS.items()
     ]
+    power = _chipwhisperer()
     remedy = install_command(missing_packages()) if missing_packages() else None
     if arguments.json:
         report = {"machine": machine, "tools": tools, "backends": backends, "install": remedy}
-        print(json.dumps({"schema": 1, **report}, indent=2))
+        print(json.dumps({"schema": 1, **report, "chipwhisperer": power}, indent=2))
         return SUCCESS
     print(f"{machine['cpu']}, {machine['cores']} cores, {machine['system']}")
     print(f"Build cache: {cache_folder()}\n")
-    for title, rows in (("Tools", tools), ("Back ends", backends)):
+    for title, rows in (
+        ("Tools", tools),
+        ("Back ends", backends),
+        ("ChipWhisperer (optional)", power),
+    ):
         print_table(title, list(rows[0]), [list(row.values()) for row in rows])
     print(f"To get what is missing, run: {remedy}" if remedy else "Every tool is installed.")
     return SUCCESS
+
+
+def _chipwhisperer() -> list[dict[str, str]]:
+    try:
+        library = load_library().__version__
+    except NotCheckedError as error:
+        return [{"name": "library", "state": str(error)}]
+    try:
+        board = ", ".join(attached_scopes()) or "none attached"
+    except NotCheckedError as error:
+        board = str(error)
+    return [{"name": "library", "state": library}, {"name": "board", "state": board}]
 
 
 def _state(tool: Tool) -> str:
