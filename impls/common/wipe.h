@@ -9,7 +9,7 @@
  * less than WIPE_GAP bytes below the caller's frame: the function needs a frame of its own. */
 void ctlab_wipe_stack(size_t size);
 
-enum { WIPE_GAP = 256 };
+enum { WIPE_GAP = sizeof(void *) > 4 ? 256 : 64 };
 
 /* Runs a statement below that gap, then wipes the `size` bytes of stack that its calls may use. The
  * array has variable length so that it is released at the end of its block. */

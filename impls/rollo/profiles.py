@@ -1,9 +1,10 @@
 """The two profiles: which method fills each slot unless the user says otherwise."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from ctlab.impls.rollo.methods.row import GAUSS
+from ctlab.impls.rollo.params import Params
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Profile:
     """The file that checks ROLLO-II's re-encryption."""
     preferences: Mapping[str, tuple[str, ...]]
     """For each slot, the first of these methods that suits the set and back end is the default."""
+    on_cortex_m4: Callable[[Params], Mapping[str, str]] = lambda _: {}
+    """The defaults that differ on that back end."""
+
+
+def _ct_on_cortex_m4(params: Params) -> Mapping[str, str]:
+    """The expansion wants a basis of the syndrome, while `planes` finds its annihilator."""
+    arithmetic = {"field": "holes-accumulated", "ring-mul": "karatsuba-reduced"}
+    decoder = {"elimination": "triangular", "recovery": "masked-compact"}
+    return arithmetic | decoder if params.expands_syndrome else arithmetic
 
 
 PROFILES = (
@@ -33,6 +43,7 @@ PROFILES = (
             "sampling": ("masked",),
             "recovery": ("masked-expansion", "annihilator"),
         },
+        _ct_on_cortex_m4,
     ),
     Profile(
         "nonct",

@@ -7,7 +7,7 @@ from pathlib import Path
 from ctlab.impls.c_text import defines, guarded_headers
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.impls.model import KemAnswers, Kernel, Recipe
-from ctlab.impls.rollo import headers
+from ctlab.impls.rollo import headers, stack
 from ctlab.impls.rollo.answers import ANSWERS
 from ctlab.impls.rollo.kernels import kernels
 from ctlab.impls.rollo.methods import METHODS
@@ -79,7 +79,8 @@ class Rollo:
         return reach(called[op])
 
     def recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
-        chosen = self._choose(backend, use).values()
+        by_slot = self._choose(backend, use)
+        chosen = by_slot.values()
         sources = (
             *_SHARED_SOURCES,
             f"common/{PRIMITIVES[backend]}/aes256.c",
@@ -88,6 +89,7 @@ class Rollo:
             *(source for method in chosen for source in method.sources),
         )
         tables = {stem: body for each in chosen for stem, body in each.tables(self.params).items()}
+        tables |= stack.tables(self.params, backend, by_slot)
         return Recipe(
             sources=tuple(IMPLS / source for source in dict.fromkeys(sources)),
             include_dirs=(IMPLS, IMPLS / "common" / PRIMITIVES[backend]),
@@ -110,6 +112,8 @@ class Rollo:
         for slot in use:
             if slot not in SLOTS:
                 raise unknown("slot", slot, SLOTS)
+        if backend == "cortex-m4":
+            use = {**self.profile.on_cortex_m4(self.params), **use}
         return {slot: self._fill(slot, backend, use.get(slot)) for slot in SLOTS}
 
     def _fill(self, slot: str, backend: str, wanted: str | None) -> RolloMethod:

@@ -16,6 +16,21 @@ def generate(params: Params) -> dict[str, str]:
     return {"karatsuba_plan": _karatsuba_plan(params.n), "frobenius": _frobenius(params)}
 
 
+def chain_matrices(params: Params) -> dict[str, str]:
+    """The Frobenius map and the powers that the chain needs, with each row as a string of bits."""
+    size = -(-params.n // 8)
+    matrices = braced(
+        braced(braced(row.to_bytes(size, "little")) for row in frobenius_rows(params, k))
+        for k in (1, *_doubled(params.n))
+    )
+    return {"chain_matrices": defines(CHAIN_MATRICES=matrices)}
+
+
+def _doubled(n: int) -> list[int]:
+    """The numbers that the addition chain on n - 1 doubles."""
+    return [(n - 1) >> shift for shift in range((n - 1).bit_length() - 1, 0, -1)]
+
+
 def _karatsuba_plan(n: int) -> str:
     """A step for each length that splitting n or its quarter reaches, shortest first."""
     lengths = {n, (n + 3) // 4}
@@ -44,9 +59,8 @@ def _frobenius(params: Params) -> str:
         f"    (out)[{i}] = {' ^ '.join(f'(a)[{j}]' for j in range(n) if row >> j & 1)};"
         for i, row in enumerate(frobenius_rows(params, 1))
     )
-    doubled = [(n - 1) >> shift for shift in range((n - 1).bit_length() - 1, 0, -1)]
     # C has no empty arrays, so a very small n gets one matrix that it never uses.
-    tabulated = [k for k in doubled if k >= FROBENIUS_FIRST_TABULATED] or [1]
+    tabulated = [k for k in _doubled(n) if k >= FROBENIUS_FIRST_TABULATED] or [1]
     matrices = ",\n".join(
         braced(braced(_table_offsets(row, n)) for row in frobenius_rows(params, k))
         for k in tabulated

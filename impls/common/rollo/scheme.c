@@ -10,30 +10,52 @@
 #include "common/rollo/sampling.h"
 #include "common/sha512.h"
 
-static void expand_key(gf support[ROLLO_D], gf pair[2 * ROLLO_N], const uint8_t *seed) {
+/* What is not inlined here has buffers that should leave the stack before the next step. */
+
+static NOINLINE void expand_key(gf support[ROLLO_D], gf pair[2 * ROLLO_N], const uint8_t *seed) {
     expander source;
     ctlab_expander_init(&source, seed);
     ctlab_sample(support, pair, ROLLO_D, &source);
 }
 
-static void hash_support(uint8_t *hash, const gf support[ROLLO_R]) {
+static NOINLINE void hash_support(uint8_t *hash, const gf support[ROLLO_R]) {
     uint8_t packed[PACKED_BYTES(ROLLO_R)];
     ctlab_pack(packed, support, ROLLO_R);
     ctlab_sha512(hash, packed, sizeof packed);
 }
 
+static NOINLINE void expand_pair(gf pair[2 * ROLLO_N], const uint8_t *seed) {
+    VECTOR_ALIGNED gf support[ROLLO_D];
+    expand_key(support, pair, seed);
+}
+
+/* x = y / x. */
+static NOINLINE void divide_into(gf x[ROLLO_N], const gf y[ROLLO_N]) {
+    VECTOR_ALIGNED gf inverse[ROLLO_N];
+    ctlab_ring_inv(inverse, x);
+    ctlab_ring_mul(x, inverse, y);
+}
+
+/* Packs e1 + e2 h. */
+static NOINLINE void combine_errors(uint8_t *c, const gf errors[2 * ROLLO_N], const uint8_t *pk) {
+    VECTOR_ALIGNED gf sum[ROLLO_N];
+    const gf *e1 = errors, *e2 = errors + ROLLO_N;
+    ctlab_unpack(sum, pk, ROLLO_N);
+    ctlab_ring_mul(sum, sum, e2);
+    add_bytes(sum, sum, e1, sizeof sum);
+    ctlab_pack(c, sum, ROLLO_N);
+}
+
 CLEARS_REGISTERS int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
-    VECTOR_ALIGNED gf support[ROLLO_D], pair[2 * ROLLO_N], h[ROLLO_N];
-    const gf *x = pair, *y = pair + ROLLO_N;
+    VECTOR_ALIGNED gf pair[2 * ROLLO_N];
     if (!ctlab_source_read(SOURCE_RANDOMBYTES, sk, EXPANDER_SEED_BYTES)) {
         memset(pk, 0, CRYPTO_PUBLICKEYBYTES);
         memset(sk, 0, CRYPTO_SECRETKEYBYTES);
         return KEM_NO_RANDOMNESS;
     }
-    expand_key(support, pair, sk);
-    ctlab_ring_inv(h, x);
-    ctlab_ring_mul(h, h, y);
-    ctlab_pack(pk, h, ROLLO_N);
+    expand_pair(pair, sk);
+    divide_into(pair, pair + ROLLO_N);
+    ctlab_pack(pk, pair, ROLLO_N);
     /* The public key is published. ROLLO-II's secret key has room for a copy. */
     ctlab_declassify(pk, CRYPTO_PUBLICKEYBYTES);
     memcpy(sk + EXPANDER_SEED_BYTES, pk, CRYPTO_SECRETKEYBYTES - EXPANDER_SEED_BYTES);
@@ -42,12 +64,7 @@ CLEARS_REGISTERS int ctlab_rollo_keygen(uint8_t *pk, uint8_t *sk) {
 
 void ctlab_rollo_encrypt(uint8_t *c, uint8_t *hash, gf support[ROLLO_R],
                          const gf errors[2 * ROLLO_N], const uint8_t *pk) {
-    VECTOR_ALIGNED gf sum[ROLLO_N];
-    const gf *e1 = errors, *e2 = errors + ROLLO_N;
-    ctlab_unpack(sum, pk, ROLLO_N);
-    ctlab_ring_mul(sum, sum, e2);
-    add_bytes(sum, sum, e1, sizeof sum);
-    ctlab_pack(c, sum, ROLLO_N);
+    combine_errors(c, errors, pk);
     ctlab_canonicalise(support);
     hash_support(hash, support);
 }

@@ -5,17 +5,7 @@
 #include "common/mask.h"
 #include "common/rollo/scheme.h"
 #include "common/wipe.h"
-#include "lanes.h"
-
-/* Upper bounds on the stack that the default methods use when optimised; the tests check them. The
- * deepest callee is the ring product, or for a small ring the inversion with its tables. ROLLO-II
- * holds a second ciphertext meanwhile. */
-enum {
-    RING_BYTES = ROLLO_N * sizeof(gf),
-    RINGS = LANES > 1 && ROLLO_M != 67 ? 20 : 14,
-    STACK_BYTES = RINGS * RING_BYTES + 1536 + ROLLO_REENCRYPTS * CRYPTO_CIPHERTEXTBYTES,
-    KEYGEN_STACK_BYTES = MAX(STACK_BYTES + RING_BYTES, 5 * RING_BYTES + 9216),
-};
+#include "stack_bounds.h"
 
 static NOINLINE int decaps_or_zero(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
     uint32_t accepted = ctlab_rollo_decaps(ss, ct, sk);
@@ -34,12 +24,12 @@ int crypto_kem_keypair(unsigned char *pk, unsigned char *sk) {
 
 int crypto_kem_enc(unsigned char *ct, unsigned char *ss, const unsigned char *pk) {
     int status;
-    RUN_THEN_WIPE(status = ctlab_rollo_encaps(ct, ss, pk), STACK_BYTES);
+    RUN_THEN_WIPE(status = ctlab_rollo_encaps(ct, ss, pk), ENCAPS_STACK_BYTES);
     return status;
 }
 
 int crypto_kem_dec(unsigned char *ss, const unsigned char *ct, const unsigned char *sk) {
     int status;
-    RUN_THEN_WIPE(status = decaps_or_zero(ss, ct, sk), STACK_BYTES);
+    RUN_THEN_WIPE(status = decaps_or_zero(ss, ct, sk), DECAPS_STACK_BYTES);
     return status;
 }

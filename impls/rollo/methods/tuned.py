@@ -1,6 +1,13 @@
 """Our own fast constant-time methods."""
 
-from ctlab.impls.rollo.methods.row import BACKENDS, CHAIN, RolloMethod, lacks_expansion
+from ctlab.impls.rollo import tuned_tables
+from ctlab.impls.rollo.methods.row import (
+    BACKENDS,
+    CHAIN,
+    RolloMethod,
+    lacks_expansion,
+    needs_expansion,
+)
 
 METHODS: tuple[RolloMethod, ...] = (
     RolloMethod(
@@ -18,6 +25,14 @@ METHODS: tuple[RolloMethod, ...] = (
         "clean",
         BACKENDS,
         ("ct/rollo/field/holes.c", CHAIN),
+    ),
+    RolloMethod(
+        "field",
+        "holes-accumulated",
+        "integer products with holes, summed by multiply-accumulate; inversion by addition chain",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/field/holes_accumulated.c", CHAIN),
     ),
     RolloMethod(
         "ring-mul",
@@ -46,6 +61,15 @@ METHODS: tuple[RolloMethod, ...] = (
         calls=("field",),
     ),
     RolloMethod(
+        "ring-mul",
+        "karatsuba-reduced",
+        "Karatsuba that reduces each field product at once",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_mul/karatsuba_reduced.c",),
+        calls=("field",),
+    ),
+    RolloMethod(
         "ring-inv",
         "norm",
         "through the norm, by an addition chain of Frobenius maps",
@@ -53,6 +77,16 @@ METHODS: tuple[RolloMethod, ...] = (
         BACKENDS,
         ("ct/rollo/ring_inv/norm.c",),
         calls=("field", "ring-mul"),
+    ),
+    RolloMethod(
+        "ring-inv",
+        "norm-compact",
+        "through the norm, with schoolbook products and one spare ring element",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/ring_inv/norm_compact.c",),
+        calls=("field",),
+        tables=tuned_tables.chain_matrices,
     ),
     RolloMethod(
         "elimination",
@@ -63,6 +97,14 @@ METHODS: tuple[RolloMethod, ...] = (
         ("ct/rollo/elimination/planes.c", "ct/rollo/elimination/bridge_to_basis.c"),
     ),
     RolloMethod(
+        "elimination",
+        "triangular",
+        "masked insertion of each row into a triangular basis, in place",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/elimination/triangular.c", "ct/rollo/elimination/bridge_to_annihilator.c"),
+    ),
+    RolloMethod(
         "recovery",
         "annihilator",
         "two annihilators, with no inversion or intersection",
@@ -71,5 +113,15 @@ METHODS: tuple[RolloMethod, ...] = (
         ("ct/rollo/recovery/annihilator.c",),
         calls=("field", "elimination"),
         obstacle=lacks_expansion,
+    ),
+    RolloMethod(
+        "recovery",
+        "masked-compact",
+        "the masked expansion on triangular bases, in little memory",
+        "clean",
+        BACKENDS,
+        ("ct/rollo/recovery/masked_compact.c",),
+        calls=("field", "elimination"),
+        obstacle=needs_expansion,
     ),
 )

@@ -10,6 +10,7 @@
 #include "common/rollo/field.h"
 #include "common/rollo/recovery.h"
 #include "common/rollo/scheme.h"
+#include "ct/rollo/recovery/invert_all.h"
 #include "ct/rollo/recovery/sliced_spaces.h"
 #include <string.h>
 
@@ -27,20 +28,6 @@ static void replace_if(uint32_t mask, gf *space, const gf *other, size_t count) 
     uint64_t wide = (uint64_t)mask << 32 | mask;
     for (size_t i = 0; i < count; i++) {
         space[i] ^= (space[i] ^ other[i]) & wide;
-    }
-}
-
-/* Montgomery's trick: one inversion serves all d elements. */
-static void invert_all(gf inverses[ROLLO_D], const gf elements[ROLLO_D]) {
-    gf product = GF_ONE;
-    for (size_t i = 0; i < ROLLO_D; i++) {
-        inverses[i] = product;
-        product = ctlab_gf_mul(product, elements[i]);
-    }
-    gf inverse = ctlab_gf_inv(product);
-    for (size_t i = ROLLO_D; i-- > 0;) {
-        inverses[i] = ctlab_gf_mul(inverses[i], inverse);
-        inverse = ctlab_gf_mul(inverse, elements[i]);
     }
 }
 
