@@ -46,7 +46,7 @@ def build_firmware(build: Build, op: str, trigger: str | None = None) -> Firmwar
     if op not in build.signatures:
         raise unknown("operation", op, build.signatures)
     signature = build.signatures[op]
-    functions = [entry_symbol(op)] if trigger is None else _functions_of(build, trigger)
+    functions = [entry_symbol(op)] if trigger is None else _functions_of(build, op, trigger)
     elf = build.link_bare_metal(
         FOLDER / "stm32f303.ld",
         "emulated",
@@ -95,14 +95,18 @@ def _require_room(op: str, symbols: dict[str, int]) -> None:
             )
 
 
-def _functions_of(build: Build, trigger: str) -> list[str]:
+def _functions_of(build: Build, op: str, trigger: str) -> list[str]:
     """A slot stands for what its own operation calls, which is the chosen method and no bridge."""
+    slots = {method.slot for method in build.subject.methods}
+    if trigger in slots - build.subject.reached_slots(op, build.toolchain.backend, build.use):
+        raise UsageError(f"a trigger on {trigger} would never fire: {op} does not reach that slot")
     defined = _defined_functions(build.library)
+    if any(elf.get_section_by_name(".gnu.lto_.opts") for elf in _elf_files(build.library)):
+        raise UsageError("with -flto there are no calls between files for a trigger to go round")
     kernel = f".text.ctlab_kernel_{trigger.replace('-', '_')}"
     if called := defined & _symbols_used_by(build.adapter, kernel):
         return sorted(called)
     if trigger not in defined:
-        slots = {method.slot for method in build.subject.methods}
         raise unknown("slot or global function", trigger, sorted(slots) + sorted(defined))
     return [trigger]
 

@@ -112,14 +112,15 @@ def test_rollo_gives_its_known_answers():
 
 
 def test_a_slot_triggers_on_the_methods_own_function():
-    build = build_of("rollo-i-128-2019/ct")
+    build = build_of("rollo-i-128-2019/ct", elimination="planes")
     firmware = build_firmware(build, "decaps", "elimination")
     assert [name for name in firmware.symbols if "__wrap" in name] == ["__wrap_ctlab_annihilator"]
     assert "ctlab_op_keygen" not in firmware.symbols
     with pytest.raises(UsageError, match="did you mean 'elimination'"):
         build_firmware(build, "decaps", "eliminaton")
-    with pytest.raises(UsageError, match="would never fire"):
-        build_firmware(build, "field-mul", "elimination")
+    for op, trigger in (("decaps", "ring-inv"), ("field-mul", "ctlab_annihilator")):
+        with pytest.raises(UsageError, match="would never fire"):
+            build_firmware(build, op, trigger)
 
 
 def test_the_trigger_surrounds_only_the_first_call_and_keeps_its_arguments(tmp_path):
