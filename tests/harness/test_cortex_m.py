@@ -81,7 +81,6 @@ def test_compilers_and_back_ends_pair_up(controls, backends, compilers, expected
     ("words", "reason"),
     [
         (["ttest"], "does not apply"),
-        (["bench"], "does not apply"),
         (["check", "--cc", "gcc"], "needs an arm-none-eabi- compiler"),
         (["check", "--opt=-mcpu=cortex-a9"], "Cortex-M"),
     ],

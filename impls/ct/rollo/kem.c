@@ -7,7 +7,7 @@
 #include "common/wipe.h"
 #include "stack_bounds.h"
 
-static NOINLINE int decaps_or_zero(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
+static CLEARS_REGISTERS int decaps_or_zero(uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
     uint32_t accepted = ctlab_rollo_decaps(ss, ct, sk);
     mask_bytes(ss, CRYPTO_BYTES, accepted);
     int status = (int)mask_select(accepted, KEM_OK, (uint32_t)KEM_REJECTED);
