@@ -20,6 +20,14 @@ static uint64_t next_word(void) {
     return word ^ (word >> 31);
 }
 
+static void from_stream(uint8_t *out, size_t length) {
+    uint64_t word = 0;
+    for (size_t i = 0; i < length; i++) {
+        word = i % 8 == 0 ? next_word() : word >> 8;
+        out[i] = (uint8_t)word;
+    }
+}
+
 void ctlab_random(uint8_t *out, size_t length) {
     if (ctlab_tape.source) {
         ctlab_tape.source(out, length);
@@ -31,11 +39,12 @@ void ctlab_random(uint8_t *out, size_t length) {
         ctlab_tape.unread += done;
         ctlab_tape.unread_length -= done;
     }
-    uint64_t word = 0;
-    for (size_t i = 0; done + i < length; i++) {
-        word = i % 8 == 0 ? next_word() : word >> 8;
-        out[done + i] = (uint8_t)word;
-    }
+    from_stream(out + done, length - done);
+}
+
+/* For countermeasures. It always draws on the stream, and so leaves known answers alone. */
+__attribute__((weak)) void ctlab_blinding_bytes(void *out, size_t length) {
+    from_stream(out, length);
 }
 
 /* Weak, so that a subject which is not a KEM may keep a generator of its own. */

@@ -51,6 +51,11 @@ METHODS = (
     _elimination("reduced-indexed", "reduced form by a secret row index (ct-rollo Alg. 3)", "leak"),
     _elimination("reduced-masked", "reduced form by a masked scan (ct-rollo Alg. 3)", "clean"),
     _elimination("branching", "a jump on every bit (rollo-spa Alg. 6)", "leak"),
+    _elimination("rotated", "branching, from a random row (rollo-spa Alg. 7)", "leak"),
+    _elimination("dummy", "branching, with dummy additions (rollo-spa Alg. 7)", "leak"),
+    _elimination(
+        "rotated-dummy", "branching, with both countermeasures (rollo-spa Alg. 7)", "leak"
+    ),
     _sampling("retry", "combinations until the rank is full (ct-rollo Alg. 6)", "leak"),
     *(
         _sampling("rounds", f"best of {rounds} masked attempts (ct-rollo Alg. 7)", "clean", rounds)
