@@ -90,7 +90,7 @@ class Record(Outcome):
     def status(self) -> int:
         """A met expectation is a success, and a control that fails to leak is a failure."""
         status = STATUS_OF_VERDICT[self.verdict]
-        if self.expect is None or status == UNDECIDED:
+        if self.expect is None or (status == UNDECIDED and self.verdict != self.expect):
             return status
         met = status == SUCCESS if self.expect in ("clean", "pass") else self.verdict == self.expect
         return SUCCESS if met else LEAK_OR_FAILURE

@@ -11,7 +11,7 @@ from ctlab.impls.errors import UsageError, unknown
 if TYPE_CHECKING:
     import numpy as np
 
-_EFFORT = ("seed", "timeout", "seconds", "samples", "evidence", "keep")
+EFFORT = ("seed", "timeout", "seconds", "samples", "evidence", "keep", "keys")
 _POWER = ("tvla", "spa")
 
 
@@ -84,6 +84,13 @@ class Settings:
     jitter: int = _option(16, int, "its longest trigger delay, in samples", *_POWER, most=10_000)
     adc_bits: int = _option(10, int, "its ADC's range", *_POWER, least=4, most=15)
 
+    method: str = _option(
+        "paper", str, "the attack", "spa", choices=("paper", "single-trace", "masks", "rotation")
+    )
+    keys: int = _option(
+        1, int, "how many keys to attack, from consecutive seeds", "spa", least=1, most=10_000
+    )
+
     window: int | None = _option(
         None, int, "the most samples in a trace", "tvla", least=16, most=1 << 25
     )
@@ -117,7 +124,7 @@ class Settings:
         asked = {
             k: v.name if isinstance(v, Path) else v
             for k, v in self.changed().items()
-            if k not in _EFFORT
+            if k not in EFFORT
         }
         return [asked.pop("inputs", None), asked.pop("rsp", None), *asked.items()]
 

@@ -131,12 +131,14 @@ class ChipWhispererBench:
         self._reset_target()
         self._client.identify()
 
-    def capture(self, case: Case, number: int, samples: int | None = None) -> Capture:
+    def capture(
+        self, case: Case, number: int, samples: int | None = None, stream: int | None = None
+    ) -> Capture:
         # Were only changes uploaded, a fixed input would reach the board sooner and more quietly
         # than a random one, and a t-test could see that.
         self._client.forget()
         self._executions = 0
-        seed = int(digest_of(self._seed, number)[:16], 16)
+        seed = int(digest_of(self._seed, number)[:16], 16) if stream is None else stream
         first = self._window(case, seed, 0, samples or self._buffer)
         length = first.trigger_samples if samples is None else samples
         traces = [first.trace]
@@ -153,7 +155,7 @@ class ChipWhispererBench:
         clipped = int(np.count_nonzero((trace <= 0) | (trace >= self._top_code)))
         return Capture(trace, first.trigger_samples, first.output, self._executions, clipped)
 
-    def explain(self, case: Case) -> None:
+    def explain(self, case: Case, samples: int | None = None) -> None:
         return None
 
     def _window(self, case: Case, seed: int, offset: int, wanted: int) -> _Window:

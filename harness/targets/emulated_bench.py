@@ -57,10 +57,13 @@ class EmulatedBench:
     def trigger_jitter(self) -> int:
         return self._settings.jitter
 
-    def capture(self, case: Case, number: int, samples: int | None = None) -> Capture:
+    def capture(
+        self, case: Case, number: int, samples: int | None = None, stream: int | None = None
+    ) -> Capture:
         """The delay comes after the trigger's rise, and counts among `trigger_samples`."""
         rng = np.random.default_rng([self._settings.seed, number % 2**64, *b"capture"])
         seed, delay = int(rng.integers(1 << 63)), int(rng.integers(self.trigger_jitter + 1))
+        seed = seed if stream is None else stream
         output, activity = self._run(case, seed, MOST_SAMPLES if samples is None else samples)
         high = delay + activity.cycles * self._per_clock
         if samples is None and high > MOST_SAMPLES:

@@ -51,9 +51,13 @@ class PowerBench(Protocol):
     def trigger_jitter(self) -> int:
         """By how many samples, at most, the traces of one input may be shifted."""
 
-    def capture(self, case: Case, number: int, samples: int | None = None) -> Capture:
+    def capture(
+        self, case: Case, number: int, samples: int | None = None, stream: int | None = None
+    ) -> Capture:
         """One trace of exactly `samples`, or else of all the time that the trigger is high.
-        On the emulator, the same `number` gives the same noise."""
+        On the emulator, the same `number` gives the same noise.
+        `stream` seeds the device's randomness, which is otherwise fresh.
+        """
 
-    def explain(self, case: Case) -> Explanation | None:
+    def explain(self, case: Case, samples: int | None = None) -> Explanation | None:
         """None on real hardware."""

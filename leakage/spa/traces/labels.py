@@ -12,6 +12,7 @@ from ctlab.leakage.spa.traces.npy import NpyFile
 
 _MAX_BYTES = 1 << 28
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,9})(?:[.,]0+)?(?:e\+0+)?")
+_MOST_TITLE_LINES = 8
 _TRUTH = {"false": "0", "true": "1"}
 
 
@@ -43,7 +44,7 @@ def _read_text(path: Path, count: int) -> NDArray[np.int64]:
             cells = list(cells[0])
         matches = [_WHOLE_NUMBER.fullmatch(_TRUTH.get(cell, cell)) for cell in cells]
         if not all(matches):
-            if labels or not re.search("[^\\W\\d]", text):
+            if labels or number > _MOST_TITLE_LINES or not re.search("[^\\W\\d]", text):
                 raise UsageError(f"{path}, line {number}: {line.strip()[:40]!r} is not a label")
             continue  # a title, or a column's name
         labels += (int(match[1]) for match in matches if match)

@@ -20,6 +20,7 @@ from ctlab.leakage.spa.tvla.assessment import Assessment, WelchTrace
 from ctlab.leakage.spa.tvla.moments import PowerSums, signal_to_noise
 
 DEFAULT_TRACES, DEFAULT_SECONDS, DEFAULT_WINDOW = 1000, 60.0, 1 << 20
+_PILOT_SAMPLES = 24_000
 _MOST_PLACES = 12
 
 
@@ -31,10 +32,11 @@ def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     seconds = settings.seconds or (math.inf if settings.samples else DEFAULT_SECONDS)
     with open_bench(build, op, settings) as bench:
         acquisition = Acquisition(operation, classes, bench, settings)
-        pilot = bench.capture(acquisition.example, 0)
-        explanation = bench.explain(acquisition.example)
+        window = settings.window or DEFAULT_WINDOW
+        pilot = bench.capture(acquisition.example, 0, min(window, _PILOT_SAMPLES))
+        explanation = bench.explain(acquisition.example, window)
         reach = bench.trigger_jitter if settings.align is None else settings.align
-        samples = min(pilot.trigger_samples + 3 * reach, settings.window or DEFAULT_WINDOW)
+        samples = min(pilot.trigger_samples + 3 * reach, window)
         known = (explanation.trace if explanation else pilot.trace)[:samples]
         reference = np.pad(known.astype(np.float64), (0, samples - len(known)), mode="edge")
         aligner = Aligner(reference, reach, settings.align_at) if reach else None
