@@ -1,6 +1,10 @@
 """The registry of analyses. Each is a command and a campaign step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from ctlab.harness.settings import Settings
+from ctlab.leakage.spa.rollo.targets import ELIMINATIONS
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,9 @@ class Analysis:
     """`analyse` takes all rival builds at once, and returns an outcome for each."""
     backend: str | None = None
     """The default, if not the subject's own."""
+    op: str | None = None
+    """The only operation that it applies to."""
+    default_use: Callable[[Settings], dict[str, str]] = lambda _: {}
     from_file: FromFile | None = None
     whole_kem: bool = False
     """A KEM's three operations are one job, under the name `kem`."""
@@ -66,8 +73,15 @@ ANALYSES = {
             "ctlab.leakage.spa.tvla.stored",
         ),
     ),
+    "spa": Analysis(
+        "recover a ROLLO-I key from power traces; also `spa capture SUBJECT` and `spa recover DIR`",
+        "ctlab.leakage.spa.rollo.analysis",
+        backend="cortex-m4",
+        op="decaps",
+        default_use=lambda settings: {"elimination": ELIMINATIONS[settings.method]},
+    ),
     "bench": Analysis(
-        "measure ticks and instructions, with ratios to the first subject",
+        "measure time, instructions and memory, with ratios to the first subject",
         "ctlab.bench.analysis",
         timed=True,
         compares=True,

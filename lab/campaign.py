@@ -1,18 +1,20 @@
 """Campaigns: TOML files that list what to run. docs/campaigns.md gives the format."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ctlab.harness.settings import Settings, check_option
+from ctlab.harness.settings import EFFORT, Settings, check_option
 from ctlab.harness.subjects.resolve import resolve_subject
 from ctlab.harness.toml_files import Table, read_toml
 from ctlab.harness.toolchain import BACKENDS
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.lab.analyses import ANALYSES
-from ctlab.lab.plan import DECLARED, Matrix, parse_use, plan
+from ctlab.lab.plan import DECLARED, MAX_JOBS, Matrix, parse_use, plan
 
 SCHEMA = 1
 BUILT_IN = {
@@ -20,7 +22,7 @@ BUILT_IN = {
 }
 
 _AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops")
-_EXPECTATIONS = ("clean", "pass", "leak", "fail", DECLARED)
+_EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", DECLARED)
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,11 @@ def _read_entry(entry: Table, overrides: dict[str, Any]) -> list[Matrix]:
             axes["cc"],
             axes["opt"],
             axes["ops"],
-            _read_settings(entry, analysis, axes["analyses"], overrides),
+            settings,
             expect,
         )
         for analysis in axes["analyses"]
+        for settings in _read_settings(entry, analysis, axes["analyses"], overrides)
     ]
     with _blaming(entry, None):
         plan(matrices)
@@ -90,22 +93,26 @@ def _read_entry(entry: Table, overrides: dict[str, Any]) -> list[Matrix]:
 
 def _read_settings(
     entry: Table, analysis: str, all_analyses: list[str], overrides: dict[str, Any]
-) -> Settings:
-    values = {}
+) -> list[Settings]:
+    """Each combination, where options are lists."""
+    choices: dict[str, list[Any]] = {}
     for option in fields(Settings):
         kind, takers = option.metadata["type"], option.metadata["analyses"] or all_analyses
-        value: Any = entry.get(option.name, str if kind is Path else kind)
-        if value is None:
-            continue
-        if not set(takers) & set(all_analyses):
+        values: list[Any] = entry.get_list(option.name, str if kind is Path else kind)
+        if values and not set(takers) & set(all_analyses):
             raise entry.error(option.name, f"`{option.name}` applies only to {', '.join(takers)}")
-        if kind is Path:
-            value = entry.path.parent / value
+        if len(values) > 1 and option.name in EFFORT:
+            raise entry.error(option.name, f"`{option.name}` takes one value, not a list")
+        values = [entry.path.parent / value if kind is Path else value for value in values]
         with _blaming(entry, option.name):
-            check_option(option, value)
-        if analysis in takers:
-            values[option.name] = value
-    return Settings(**values | overrides)
+            for value in values:
+                check_option(option, value)
+        if values and analysis in takers:
+            choices[option.name] = values
+    if math.prod(map(len, choices.values())) > MAX_JOBS:
+        raise entry.error(None, f"this entry asks for more than {MAX_JOBS:,} jobs")
+    combinations = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
+    return [Settings(**values | overrides) for values in combinations]
 
 
 @contextlib.contextmanager

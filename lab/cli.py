@@ -82,6 +82,9 @@ def make_parser() -> argparse.ArgumentParser:
         sub.add_argument("--out", type=Path, metavar="DIR", help="add the results to this folder")
         _add_settings(sub, name)
         _add_ci_formats(sub)
+    spa = commands.choices["spa"]
+    spa.set_defaults(module="spa")
+    spa.add_argument("--sk", type=Path, metavar="FILE", help="for capture: the key, as raw bytes")
 
     build = command("build", "build a library for use elsewhere")
     build.add_argument("subjects", nargs=1, metavar="SUBJECT", help=_SUBJECT_HELP)

@@ -96,7 +96,7 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
         raise UsageError(f"this asks for {size:,} jobs or more; the limit is {MAX_JOBS:,}")
     builds: dict[tuple[str, float], Build] = {}
     jobs: dict[tuple[str, ...], Job] = {}
-    for matrix in matrices:
+    for matrix in map(_with_defaults, matrices):
         shared = [builds.setdefault((b.label, b.timeout), b) for b in builds_of(matrix)]
         for job in _jobs_of(matrix, list({id(build): build for build in shared}.values())):
             jobs[tuple(job.record_id(build) for build in job.builds)] = job
@@ -107,6 +107,25 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
         else job
         for ids, job in jobs.items()
     ]
+
+
+def _with_defaults(matrix: Matrix) -> Matrix:
+    analysis = ANALYSES[matrix.analysis]
+    if analysis.op and set(matrix.ops) - {analysis.op}:
+        raise UsageError(f"{matrix.analysis} applies only to {analysis.op}")
+    defaults = analysis.default_use(matrix.settings)
+    for subject in matrix.subjects:
+        if defaults and not subject.methods:
+            raise UsageError(
+                f"{matrix.analysis} applies only to the built-in ROLLO, not {subject.name}"
+            )
+    uses = [{**defaults, **use} for use in matrix.uses or [{}]]
+    backends = matrix.backends or (
+        [analysis.backend] if analysis.backend and not matrix.compilers else []
+    )
+    return replace(
+        matrix, uses=uses, backends=backends, ops=[analysis.op] if analysis.op else matrix.ops
+    )
 
 
 def builds_of(matrix: Matrix) -> Iterator[Build]:
@@ -130,8 +149,7 @@ def _backends_and_compilers(matrix: Matrix, subject: Subject) -> list[tuple[str,
     for its processor; one left with no partner is kept, to be reported as not checked."""
     backends, compilers = matrix.backends, matrix.compilers
     if not compilers:
-        analysis = ANALYSES.get(matrix.analysis)
-        backends = backends or [(analysis and analysis.backend) or default_backend(subject)]
+        backends = backends or [default_backend(subject)]
         for name in set(backends) - BACKENDS.keys():
             raise unknown("back end", name, BACKENDS)
         return [(name, BACKENDS[name].default_cc) for name in backends]

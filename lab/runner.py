@@ -63,7 +63,7 @@ def run_job(job: Job) -> list[Record]:
         outcomes = [not_checked(error)] * len(job.builds)
     except Exception as error:
         outcomes = [not_checked(f"the analysis failed with {error!r}")] * len(job.builds)
-    return [_record(job, *pair, started) for pair in zip(job.builds, outcomes, strict=True)]
+    return [record_of(job, *pair, started) for pair in zip(job.builds, outcomes, strict=True)]
 
 
 def _analyse(job: Job) -> list[Outcome]:
@@ -88,7 +88,7 @@ def run_on_file(analysis: str, path: Path, settings: Settings) -> Record:
     )
 
 
-def _record(job: Job, build: Build, outcome: Outcome, started: float) -> Record:
+def record_of(job: Job, build: Build, outcome: Outcome, started: float) -> Record:
     record = _stamped(outcome, job.analysis, build.subject.name, job.op, job.settings, started)
     tools, source_digest = dict(record.tools), ""
     with contextlib.suppress(NotCheckedError):

@@ -68,6 +68,6 @@ def wording(record: Record) -> str:
     """The verdict, and how it stands with the campaign's expectation."""
     if record.expect and record.status == LEAK_OR_FAILURE:
         return f"{record.verdict} (expected {record.expect})"
-    if record.expect == record.verdict and record.verdict in ("leak", "fail"):
+    if record.expect == record.verdict and record.verdict in ("leak", "fail", "inconclusive"):
         return f"{record.verdict}, as expected"
     return record.verdict

@@ -11,8 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ctlab.harness.files import make_folder, write_atomically
 from ctlab.harness.records import Record
 from ctlab.harness.wording import counted
+from ctlab.reports.attacks import attack_table
 from ctlab.reports.conclusions import conclusions, tally
-from ctlab.reports.figures import power, timing
+from ctlab.reports.figures import power, spa, timing
 from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of
 from ctlab.reports.grid import MARKS, Grid, wording
@@ -20,10 +21,6 @@ from ctlab.reports.hints import hint
 from ctlab.reports.speed import speed_table
 
 MAX_PLOTS_OF_A_KIND = 24
-_GALLERIES = (
-    ("Timing tests", "t_by_samples", timing.timing_plot, timing.HOW_TO_READ),
-    ("Power tests", "tvla", power.tvla_plot, power.HOW_TO_READ),
-)
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,19 @@ class Gallery:
 
 def write_report(records: Sequence[Record], folder: Path) -> Path:
     grid, sites, speed = Grid.of(records), sites_of(records), speed_table(records)
-    tables = {table.name: table for table in (grid.table(), findings_table(sites), speed)}
+    tables = {
+        table.name: table
+        for table in (grid.table(), findings_table(sites), speed, attack_table(records))
+    }
     for table in tables.values():
         for name, text in table.files().items():
             write_atomically(make_folder(folder / "tables") / name, text)
 
+    timed, powered = ([r for r in records if key in r.series] for key in ("t_by_samples", "tvla"))
     galleries = [
-        _gallery(title, how_to_read, [plot(r) for r in records if series in r.series], folder)
-        for title, series, plot, how_to_read in _GALLERIES
+        _gallery("Timing tests", timing.HOW_TO_READ, list(map(timing.timing_plot, timed)), folder),
+        _gallery("Power tests", power.HOW_TO_READ, list(map(power.tvla_plot, powered)), folder),
+        _gallery("Reading the key", spa.HOW_TO_READ, spa.spa_plots(records), folder),
     ]
 
     sites_by_subject: dict[str, list[Site]] = {}

@@ -11,6 +11,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ctlab.harness.records import Record
+from ctlab.harness.wording import counted
+from ctlab.reports.attacks import attack_table, attacks
 from ctlab.reports.conclusions import tally
 from ctlab.reports.findings import Site, operations_and_builds, sites_of
 from ctlab.reports.grid import Grid, wording
@@ -48,6 +50,11 @@ def print_records(records: Sequence[Record]) -> None:
         print_table("Verdicts", grid.table().columns, rows)
     if (speed := speed_table(records)).rows:
         print_table(speed.title, speed.columns, speed.rows)
+    if len(attacked := attacks(records)) == 1:
+        _print_story(attacked[0])
+    elif attacked:
+        table = attack_table(records)
+        print_table(table.title, table.columns, table.rows)
     # A control's leaks are no news; the report lists them.
     hinted = set()
     for site in sites_of([record for record in records if record.expect != "leak"]):
@@ -57,6 +64,23 @@ def print_records(records: Sequence[Record]) -> None:
     few = len({(record.subject_label, record.scope) for record in records}) <= _MOST_SCOPES
     _print_scopes([r for r in records if few or r.status or r.metrics.get("stale_acceptances")])
     _print(Text(tally(records), "bold"))
+
+
+def _print_story(record: Record) -> None:
+    metrics = record.metrics
+    bits = "".join(str(bit) for _, bit in record.series.get("spa", {}).get("bits", ()))
+    steps = [
+        f"Learnt the patterns from {metrics['profiling_captures']} traces of a second device.",
+        f"Captured {counted(metrics['captures'], 'decapsulation')} of chosen ciphertexts.",
+        f"Read from the first trace's first column: {bits or 'nothing'}",
+    ]
+    if "x" in metrics:
+        steps.append(f"Solved for the key: x = {', '.join(metrics['x'][:2])}, ...")
+        steps.append("Checked it against the public key and a fresh decapsulation.")
+    else:
+        steps.append("Found no key that fits the public key.")
+    _print(Text(f"The {metrics['method']} attack", "bold"))
+    _print(Text(printable("".join(f"  {n}. {step}\n" for n, step in enumerate(steps, start=1)))))
 
 
 def _print_site(site: Site, advice: str) -> None:

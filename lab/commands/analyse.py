@@ -1,16 +1,13 @@
 """`ctlab ANALYSIS SUBJECT...`"""
 
 from argparse import Namespace
-from functools import partial
 
-from ctlab.harness.progress import listener
 from ctlab.harness.records import Record, exit_status
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore
 from ctlab.impls.errors import UsageError
-from ctlab.lab.commands.shared import execute, given_settings, matrix_of, show
+from ctlab.lab.commands.shared import execute, given_settings, matrix_of, show, showing_progress
 from ctlab.lab.plan import plan
-from ctlab.lab.progress import JobProgress
 from ctlab.lab.runner import run_on_file
 
 
@@ -25,16 +22,10 @@ def main(arguments: Namespace) -> int:
 
 
 def _analyse_file(arguments: Namespace, store: ResultStore | None) -> list[Record]:
-    with JobProgress(1) as progress:
-        listening = listener.set(partial(progress.advanced, str(arguments.file)))
-        try:
-            records = [
-                run_on_file(
-                    arguments.command, arguments.file, Settings(**given_settings(arguments))
-                )
-            ]
-        finally:
-            listener.reset(listening)
+    with showing_progress(str(arguments.file)):
+        records = [
+            run_on_file(arguments.command, arguments.file, Settings(**given_settings(arguments)))
+        ]
     if store:
         store.add(records)
     return records

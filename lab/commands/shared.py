@@ -1,11 +1,15 @@
 """What the commands that run jobs have in common."""
 
+import contextlib
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from ctlab.harness.files import make_folder, write_atomically
+from ctlab.harness.progress import listener
 from ctlab.harness.records import Record
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore, results_document
@@ -52,6 +56,17 @@ def execute(
     if store:
         store.add(records, campaign)  # again, now in the order of the plan
     return records
+
+
+@contextlib.contextmanager
+def showing_progress(label: str) -> Iterator[None]:
+    """For work that is done here, and not as a job."""
+    with JobProgress(1) as progress:
+        listening = listener.set(partial(progress.advanced, label))
+        try:
+            yield
+        finally:
+            listener.reset(listening)
 
 
 def show(records: list[Record], arguments: Namespace, store: ResultStore | None) -> None:

@@ -1,0 +1,105 @@
+"""The figures of the SPA: a column with its bits marked, and success against noise."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+
+from ctlab.harness.records import Record
+from ctlab.reports.attacks import attacks
+from ctlab.reports.figures.canvas import BLUE, GREEN, INK, ORANGE, PINK, Plot
+
+HOW_TO_READ = (
+    "Each trace shows the first column of the syndrome going through Gaussian elimination, with the"
+    " bits that were read from it above; a 1 is shaded. Under rotation they come in a secret order."
+)
+_STRIPS = 3
+
+
+def spa_plots(records: Sequence[Record]) -> list[Plot]:
+    """A trace for each method and firmware, at its lowest noise; and the success curves."""
+    runs: dict[tuple[str, str, str], list[Record]] = {}
+    for record in sorted(attacks(records), key=lambda record: record.metrics["noise"]):
+        runs.setdefault(
+            (record.metrics["method"], record.subject_label, record.build_label), []
+        ).append(record)
+    plots = [
+        Plot(
+            f"spa-{r.id}",
+            f"{method} against {subject}",
+            r.scope,
+            (6.4, 3.4),
+            partial(_draw_column, r.series["spa"]),
+            r,
+        )
+        for (method, subject, _), (r, *_) in runs.items()
+        if "spa" in r.series
+    ]
+    if sweeps := [run for run in runs.values() if len({r.metrics["noise"] for r in run}) > 1]:
+        caption = (
+            "The share of keys recovered, with the templates learnt again at each noise level."
+        )
+        plots.append(
+            Plot(
+                "spa-noise",
+                "Success against noise",
+                caption,
+                (6.4, 3.4),
+                partial(_draw_sweeps, sweeps),
+            )
+        )
+    return plots
+
+
+def _draw_column(series: dict[str, Any], figure: Figure) -> None:
+    trace, marks = np.array(series["trace"]), series["bits"]
+    samples = series["start"] + np.arange(len(trace))
+    ends = [at for at, _ in marks[1:]] + [samples[-1]]
+    strips = figure.subplots(_STRIPS, sharey=True)
+    for axes, part in zip(strips, np.array_split(np.arange(len(trace)), _STRIPS), strict=True):
+        low, high = samples[part[0]], samples[part[-1]]
+        axes.plot(samples[part], trace[part], color=INK, lw=0.45)
+        for (start, bit), end in zip(marks, ends, strict=False):
+            if bit and start < high and end > low:
+                axes.axvspan(start, end, color=ORANGE, alpha=0.25, lw=0)
+            if low <= (start + end) / 2 < high:
+                axes.text(
+                    (start + end) / 2,
+                    1,
+                    bit,
+                    ha="center",
+                    va="bottom",
+                    transform=axes.get_xaxis_transform(),
+                )
+        axes.set_xlim(low, high)
+    strips[1].set_ylabel("ADC code")
+    strips[-1].set_xlabel("sample")
+
+
+def _draw_sweeps(sweeps: list[list[Record]], figure: Figure) -> None:
+    axes = figure.subplots()
+    for run, colour, marker in zip(sweeps, cycle((BLUE, ORANGE, GREEN, PINK)), cycle("os^Dv")):
+        rates = [
+            100 * r.metrics.get("successes", r.verdict == "leak") / r.metrics.get("keys", 1)
+            for r in run
+        ]
+        label = f"{run[0].metrics['method']}, {run[0].subject}"
+        axes.plot(
+            [r.metrics["noise"] for r in run],
+            rates,
+            color=colour,
+            marker=marker,
+            fillstyle="none",
+            label=label,
+        )
+    axes.set(
+        xscale="symlog", xlabel="noise σ, in ADC codes", ylabel="keys recovered, %", ylim=(-5, 105)
+    )
+    axes.set_xticks(sorted({r.metrics["noise"] for run in sweeps for r in run}))
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.legend(loc="lower left")
