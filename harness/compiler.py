@@ -52,7 +52,8 @@ def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
     include_dirs = (generated, *recipe.include_dirs)
     command = [*toolchain.command, *recipe.flags, *(f"-I{folder}" for folder in include_dirs)]
     objects = _compilers.map(lambda source: _compile(source, command, toolchain), sources)
-    return Library(tuple(objects), include_dirs, toolchain.binutil("ar"))
+    parts = [each for part in recipe.parts for each in compile_library(part, toolchain).objects]
+    return Library((*objects, *parts), include_dirs, toolchain.binutil("ar"))
 
 
 def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Toolchain) -> Path:

@@ -19,6 +19,8 @@ class Recipe:
     """File name to text. Their folder is on the include path; a `.c` among them is compiled."""
     flags: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    parts: tuple["Recipe", ...] = ()
+    """More of the same library, each compiled with its own headers and flags."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Method:
     backends: tuple[str, ...]
     only_alone: str | None = field(default=None, kw_only=True)
     """Why it cannot serve the scheme, if it can run only as its slot's own operation."""
+    blinded: bool = field(default=False, kw_only=True)
+    """It branches only on randomised values, so its timing is expected to show nothing."""
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ class Job:
         if not ANALYSES[self.analysis].finds_leaks:
             return None
         chosen = (m for m in build.subject.methods if build.use.get(m.slot) == m.name)
-        return "leak" if any(method.expect == "leak" for method in chosen) else "clean"
+        timed = ANALYSES[self.analysis].timed
+        leaks = any(m.expect == "leak" and not (timed and m.blinded) for m in chosen)
+        return "leak" if leaks else "clean"
 
     def record_id(self, build: Build) -> str:
         """Names the question asked. Budgets and seeds only change how well it is answered."""
@@ -115,7 +117,7 @@ def _with_defaults(matrix: Matrix) -> Matrix:
         raise UsageError(f"{matrix.analysis} applies only to {analysis.op}")
     defaults = analysis.default_use(matrix.settings)
     for subject in matrix.subjects:
-        if defaults and not subject.methods:
+        if defaults.keys() - {method.slot for method in subject.methods}:
             raise UsageError(
                 f"{matrix.analysis} applies only to the built-in ROLLO, not {subject.name}"
             )
@@ -207,7 +209,8 @@ def parse_use(choices: Sequence[str]) -> dict[str, str]:
 
 def _jobs_of(matrix: Matrix, builds: list[Build]) -> Iterator[Job]:
     analysis = ANALYSES[matrix.analysis]
-    by_op: dict[str, list[Build]] = {}
+    methods_race = any(EVERY_METHOD in use.values() for use in matrix.uses)  # for each subject
+    races: dict[tuple[str, str], list[Build]] = {}
     for build in builds:
         ops = operations_of(build, matrix.ops)
         if analysis.whole_kem and isinstance(build.subject, KemSubject):
@@ -215,8 +218,8 @@ def _jobs_of(matrix: Matrix, builds: list[Build]) -> Iterator[Job]:
                 raise UsageError(f"{matrix.analysis} checks a whole KEM, not the slot {extra[0]}")
             ops = [WHOLE_KEM]
         for op in ops:
-            by_op.setdefault(op, []).append(build)
-    for op, rivals in by_op.items():
+            races.setdefault((op, build.subject.name if methods_race else ""), []).append(build)
+    for (op, _), rivals in races.items():
         job = Job(matrix.analysis, tuple(rivals), op, matrix.settings, matrix.expect)
         yield from [job] if analysis.compares else (replace(job, builds=(b,)) for b in rivals)
 

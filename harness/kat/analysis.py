@@ -29,7 +29,9 @@ def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     try:
         if isinstance(build.subject, KemSubject):
             return _check_kem(build, settings.rsp)
-        return _check_function(build, op, settings.rsp)
+        if settings.rsp:
+            return _check_function(build, op, settings.rsp)
+        return _check_against_model(build, op, settings)
     except (_MismatchError, KemFailureError) as mismatch:
         return Outcome(verdict="fail", scope=f"{mismatch}.", evidence="dynamic")
 
@@ -118,9 +120,19 @@ def _check_checksums(build: Build, answers: KemAnswers) -> dict[str, str]:
     return {"checksumsmall": small, "checksumbig": big}
 
 
-def _check_function(build: Build, op: str, rsp: Path | None) -> Outcome:
-    if rsp is None:
+def _check_against_model(build: Build, op: str, settings: Settings) -> Outcome:
+    answers = build.operation(op).known_answers(settings.rng("answers"))
+    if not answers:
         raise NotCheckedError("this subject has no known answers; give some with --rsp")
+    with build.start() as device:
+        for case, wanted in answers:
+            out = device.call(build.signatures[op], case)
+            _expect(f"For the input `{case.label}`, the output", out.hex(), wanted.hex())
+    scope = f"{len(answers)} ordinary and extreme inputs give what a model in Python gives."
+    return _passed(scope, vectors=len(answers))
+
+
+def _check_function(build: Build, op: str, rsp: Path) -> Outcome:
     signature = build.signatures[op]
     sizes = {"secret": signature.secret_bytes, "pub": signature.pub_bytes}
     vectors = _read_vectors(rsp, _FUNCTION_FIELDS)

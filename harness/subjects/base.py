@@ -79,6 +79,10 @@ class Operation:
                 cases.append(Case(secret, byte * len(pub), f"all-{name} public input"))
         return cases
 
+    def known_answers(self, rng: np.random.Generator) -> list[tuple[Case, bytes]]:
+        """Inputs with their outputs, where an independent model can give them."""
+        return []
+
     def input_classes(self) -> list[InputClasses]:
         """The default comes first."""
         return [InputClasses("fixed-vs-random", ("fixed secret", "random secret"), self._vary)]

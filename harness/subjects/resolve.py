@@ -6,6 +6,7 @@ from ctlab.harness.subjects.base import Subject
 from ctlab.harness.subjects.builtin import BuiltinKem
 from ctlab.harness.subjects.c_file import CFile
 from ctlab.harness.subjects.described.subjects import FILE_NAME, read_subject
+from ctlab.harness.subjects.gf2x import Gf2xSubject
 from ctlab.harness.subjects.kem_folder import KemFolder
 from ctlab.impls import registry
 from ctlab.impls.errors import UsageError, unknown
@@ -16,6 +17,8 @@ def resolve_subject(argument: str, base: Path = Path()) -> Subject:
     if builtin := registry.find(argument):
         return BuiltinKem(builtin)
     path = base / Path(argument).expanduser()
+    if not path.exists() and (ring := registry.find_ring(argument)):
+        return Gf2xSubject(ring)
     name = argument if base == Path() else str(path)
     if path.is_dir():
         described = path / FILE_NAME
@@ -30,4 +33,4 @@ def resolve_subject(argument: str, base: Path = Path()) -> Subject:
         )
     if path.suffix or argument.startswith((".", "/", "~")):
         raise UsageError(f"{name}: no such file or folder")
-    raise unknown("subject", argument, registry.BUILTINS)
+    raise unknown("subject", argument, [*registry.BUILTINS, *(r.name for r in registry.RINGS)])

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from ctlab.impls.c_text import defines, guarded_headers
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.impls.model import KemAnswers, Kernel, Recipe
+from ctlab.impls.recipes import IMPLS, own_recipe
 from ctlab.impls.rollo import headers, stack
 from ctlab.impls.rollo.answers import ANSWERS
 from ctlab.impls.rollo.kernels import kernels
@@ -14,8 +14,6 @@ from ctlab.impls.rollo.methods import METHODS
 from ctlab.impls.rollo.methods.row import BACKENDS, PRIMITIVES, SLOTS, RolloMethod
 from ctlab.impls.rollo.params import Params
 from ctlab.impls.rollo.profiles import SLOTS_CALLED_BY_OP, Profile
-
-IMPLS = Path(__file__).resolve().parent.parent
 
 _SHARED_SOURCES = (
     "common/declassify.c",
@@ -90,12 +88,8 @@ class Rollo:
         )
         tables = {stem: body for each in chosen for stem, body in each.tables(self.params).items()}
         tables |= stack.tables(self.params, backend, by_slot)
-        return Recipe(
-            sources=tuple(IMPLS / source for source in dict.fromkeys(sources)),
-            include_dirs=(IMPLS, IMPLS / "common" / PRIMITIVES[backend]),
-            generated=headers.generate(self.params) | guarded_headers(self.params.name, tables),
-            flags=("-std=c11",),
-        )
+        generated = headers.generate(self.params) | guarded_headers(self.params.name, tables)
+        return own_recipe(backend, sources, generated)
 
     def answers(self, use: Mapping[str, str]) -> KemAnswers | None:
         chosen = (method for method in METHODS if use.get(method.slot) == method.name)

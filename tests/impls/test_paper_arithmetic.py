@@ -12,11 +12,12 @@ from impls.rollo_model import Model
 
 from ctlab.harness.compiler import compile_library
 from ctlab.harness.toolchain import BACKENDS, Toolchain
+from ctlab.impls.recipes import IMPLS
 from ctlab.impls.rollo.methods import paper_arithmetic
 from ctlab.impls.rollo.paper_tables import karatsuba_products, padded_length
 from ctlab.impls.rollo.params import Params
 from ctlab.impls.rollo.profiles import PROFILES
-from ctlab.impls.rollo.subject import IMPLS, Rollo
+from ctlab.impls.rollo.subject import Rollo
 
 SLOTS = ("field", "ring-mul", "ring-inv")
 SMALL = Params("small", n=13, m=19, d=3, r=3, f_taps=(1, 2, 5), p_taps=(1, 3, 4))

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from ctlab.impls.errors import UsageError
+from ctlab.impls.recipes import IMPLS
 from ctlab.impls.registry import BUILTINS, find
 from ctlab.impls.rollo.methods.row import SLOTS
 from ctlab.impls.rollo.params import SETS
-from ctlab.impls.rollo.subject import IMPLS
 
 
 def test_find() -> None:

@@ -1,0 +1,1 @@
+"""Inversion in GF(2)[x] / (x^P - 1)."""
