@@ -24,7 +24,7 @@ system-packages:
 $(VENV)/installed: pyproject.toml constraints.txt | system-packages
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@echo "Installing Python packages into $(VENV)"
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,chipwhisperer]'
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,chipwhisperer,cluster,hardware]'
 	@$(BIN)/pip install --quiet --no-deps $(CHIPWHISPERER)
 	@touch $@
 

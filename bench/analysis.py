@@ -1,21 +1,29 @@
 """The `bench` analysis: what one operation costs in each of several rival builds."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ctlab.bench import perf
 from ctlab.bench.instructions import count_instructions
+from ctlab.bench.memory import native_memory
 from ctlab.bench.ticks import PROCESSES, Rival, median_and_interval, race
 from ctlab.harness.build import Build
 from ctlab.harness.process import NotCheckedError
+from ctlab.harness.progress import report_progress
 from ctlab.harness.records import Outcome, not_checked
 from ctlab.harness.settings import Settings
+from ctlab.harness.subjects.base import Operation, Rows
 from ctlab.harness.toolchain import tool_version
+from ctlab.harness.wording import listed
 
 DEFAULT_SECONDS = 1.0
-_COUNTED_CALLS = 7
+UNSTABLE_SPREAD = 0.1
+_COUNTED_CALLS, _PROFILED_ROWS = 7, 64
+_SLOW_TICKS = 3e6
+_ROUGH_TICKS_A_SECOND = 2.5e9
 
 
 def analyse(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]:
@@ -37,7 +45,8 @@ def _time(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]
     rng = settings.rng("bench")
     entrants = [_enter(build, op, settings) for build in builds]
     rivals = [each for each in entrants if isinstance(each, Rival)]
-    race(rivals, settings.seconds or DEFAULT_SECONDS, rng)
+    seconds = settings.seconds or DEFAULT_SECONDS
+    race(rivals, seconds, rng)
     finishers = [rival for rival in rivals if rival.failure is None]
 
     def outcome(entrant: Rival | NotCheckedError) -> Outcome:
@@ -45,7 +54,8 @@ def _time(builds: Sequence[Build], op: str, settings: Settings) -> list[Outcome]
             return not_checked(entrant)
         if entrant.failure:
             return not_checked(entrant.failure)
-        return _measured(entrant, finishers[0], rng)
+        report_progress("builds counted", finishers.index(entrant), len(finishers))
+        return _measured(entrant, finishers[0], seconds, rng)
 
     return [outcome(entrant) for entrant in entrants]
 
@@ -59,10 +69,12 @@ def _enter(build: Build, op: str, settings: Settings) -> Rival | NotCheckedError
         return error
 
 
-def _measured(rival: Rival, baseline: Rival, rng: np.random.Generator) -> Outcome:
+def _measured(rival: Rival, baseline: Rival, seconds: float, rng: np.random.Generator) -> Outcome:
     ticks, interval = median_and_interval(rival.medians, rng)
     ratios = [ours / theirs for ours, theirs in zip(rival.medians, baseline.medians, strict=True)]
     ratio, ratio_interval = median_and_interval(ratios, rng)
+    spreads = {"ticks": np.ptp(interval) / ticks, "ratio": np.ptp(ratio_interval) / ratio}
+    unstable = [name for name, spread in spreads.items() if spread > UNSTABLE_SPREAD]
     metrics: dict[str, Any] = {
         "ticks": ticks,
         "ticks_interval": list(interval),
@@ -70,21 +82,42 @@ def _measured(rival: Rival, baseline: Rival, rng: np.random.Generator) -> Outcom
         "ratio_interval": list(ratio_interval),
         "baseline": baseline.operation.build.label,
         "samples": rival.samples,
+        "unstable": unstable,
     }
-    scope = f"Median time-stamp ticks of {rival.samples:,} calls in {PROCESSES} processes"
-    tools = {}
-    try:
-        cases = rival.operation.as_cases(rival.inputs(_COUNTED_CALLS), "typical")
-        metrics["instructions"] = statistics.median_low(count_instructions(rival.operation, cases))
-        tools["valgrind"] = tool_version("valgrind")
-        scope += f", and median instructions of {_COUNTED_CALLS} calls under callgrind."
-    except NotCheckedError as error:
-        scope += f". Instructions were not counted: {str(error).splitlines()[0]}."
+    sentences = [f"Median time-stamp ticks of {rival.samples:,} calls in {PROCESSES} processes."]
+    if unstable:
+        sentences.append(
+            f"Unstable: the interval of the {listed(unstable)} is wider than {UNSTABLE_SPREAD:.0%}."
+        )
+    operation = rival.operation
+    rows = rival.inputs(_COUNTED_CALLS if ticks < _SLOW_TICKS else 1)
+    work = perf.Workload(operation, rival.inputs(_PROFILED_ROWS), _calls_in(seconds / 5, ticks))
+    extras: dict[str, Callable[[], dict[str, Any]]] = {
+        "instruction count": lambda: _instructions(operation, rows),
+        "memory figures": lambda: native_memory(operation, rows),
+        "hardware counters": lambda: {"counters": perf.counters(work)},
+        "profile": lambda: {"profile": perf.profile(work)},
+    }
+    for name, measure in extras.items():
+        try:
+            metrics |= measure()
+        except NotCheckedError as error:
+            sentences.append(f"No {name}: {str(error).splitlines()[0]}.")
+    used = {"valgrind": "instructions", "perf": "profile"}
     return Outcome(
         verdict="pass",
-        scope=scope,
+        scope=" ".join(sentences),
         evidence="statistical",
         inputs=["typical"],
         metrics=metrics,
-        tools=tools,
+        tools={tool: tool_version(tool) for tool, metric in used.items() if metric in metrics},
     )
+
+
+def _instructions(operation: Operation, rows: Rows) -> dict[str, Any]:
+    counts = count_instructions(operation, operation.as_cases(rows, "typical"))
+    return {"instructions": statistics.median_low(counts)}
+
+
+def _calls_in(seconds: float, ticks: float) -> int:
+    return max(1, int(min(seconds, 2) * _ROUGH_TICKS_A_SECOND / ticks))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.process import NotCheckedError
+from ctlab.harness.progress import report_progress
 from ctlab.harness.subjects.base import Operation, Sampler
 from ctlab.harness.targets.native import NativeDevice
 
@@ -18,7 +19,7 @@ ROUNDS_PER_PROCESS = 5
 _LARGEST_BATCH_BYTES = 1 << 18  # inputs stay in the cache
 
 
-@dataclass
+@dataclass(eq=False)
 class Rival:
     operation: Operation
     inputs: Sampler
@@ -35,7 +36,7 @@ class Rival:
         size = 1
         deadline = time.monotonic() + seconds
         while not batches or time.monotonic() < deadline:
-            batches.append(device.time(signature, self.inputs(size)))
+            batches.append(device.time(signature, self.inputs(size))["ticks"])
             size = min(2 * size, largest)
         ticks = np.concatenate(batches)
         self.medians.append(float(np.median(ticks)))
@@ -45,7 +46,8 @@ class Rival:
 def race(rivals: list[Rival], seconds_each: float, rng: np.random.Generator) -> None:
     """Run every round, with the rivals in a fresh order each time."""
     round_seconds = seconds_each / (PROCESSES * ROUNDS_PER_PROCESS)
-    for _ in range(PROCESSES):
+    for done in range(PROCESSES):
+        report_progress("processes timed", done, PROCESSES)
         with contextlib.ExitStack() as stack:
             devices = [
                 stack.enter_context(rival.operation.build.start_native()) for rival in rivals

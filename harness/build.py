@@ -84,7 +84,7 @@ class Build:
         """The executable that serves every analysis."""
         if self.toolchain.is_thumb:
             return self.link_bare_metal(DRIVERS / "emulated.ld", "emulated")
-        return self.link_with("driver", "channel", "probe", "snapshot")
+        return self.link_with("driver", "channel", "measure", "probe", "snapshot")
 
     @cached_property
     def image(self) -> ThumbImage:

@@ -35,6 +35,7 @@ TOOLS = (
         "Cortex-M code that uses the C library",
     ),
     Tool("valgrind", "valgrind", "taint, and instruction counts"),
+    Tool("perf", "linux-perf", "profiles and hardware counters"),
     Tool(
         "/usr/include/openssl/evp.h",
         "libssl-dev",

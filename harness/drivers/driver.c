@@ -8,27 +8,26 @@
 #include <unistd.h>
 
 #include "channel.h"
+#include "measure.h"
 #include "memcheck.h"
 #include "operation.h"
 #include "probe.h"
 #include "snapshot.h"
 
-enum { LINE = 64 };
 enum {
     COMMAND_CALL,
     COMMAND_CALL_ASKING_FOR_RANDOM,
     COMMAND_TIME,
     COMMAND_SNAPSHOT,
-    COMMAND_PROBE
+    COMMAND_PROBE,
+    COMMAND_WATCH,
+    COMMAND_REPEAT,
+    COMMAND_STACK
 };
 
 typedef struct {
     uint32_t command, operation, count;
 } request;
-
-void ctlab_declassify(const void *bytes, size_t length) {
-    mark_public(bytes, length);
-}
 
 static size_t whole_lines(size_t length) {
     return (length + LINE - 1) / LINE * LINE;
@@ -85,39 +84,28 @@ static void call(ctlab_operation *operation, ctlab_sizes sizes) {
     free(secret);
 }
 
-/* Earlier work has finished before the counter is read, and later work has not begun. */
-static inline uint64_t read_ticks(void) {
-    uint32_t low = 0;
-    uint32_t high = 0;
-    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
-    return (uint64_t)high << 32 | low;
-}
+/* Times calls, repeats them or measures their stack, on rows of inputs. */
+static void measure(request next, ctlab_operation *operation, ctlab_sizes sizes) {
+    size_t pub_offset = whole_lines(sizes.secret), stride = pub_offset + whole_lines(sizes.pub);
+    uint8_t *rows = receive_buffer(next.count * stride);
+    workload work = {operation, allocate(sizes.out), rows, next.count, stride, pub_offset};
+    size_t reply_bytes = next.command == COMMAND_TIME ? next.count * sizeof(timing) : 0;
+    timing *timings = (timing *)allocate(reply_bytes);
+    uint32_t value = 0;
 
-/* Times one call on each row of inputs. The driver never learns a row's class, so it cannot treat
- * the classes differently; the call is indirect, so the compiler cannot drop it. */
-static void time_rows(ctlab_operation *operation, ctlab_sizes sizes, uint32_t count) {
-    size_t pub_offset = whole_lines(sizes.secret);
-    size_t stride = pub_offset + whole_lines(sizes.pub);
-    uint8_t *rows = receive_buffer(count * stride);
-    uint8_t *out = allocate(sizes.out);
-    uint64_t *ticks = (uint64_t *)allocate(count * sizeof *ticks);
-
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *row = rows + i * stride;
-        for (size_t line = 0; line < stride; line += LINE) {
-            (void)*(const volatile uint8_t *)(row + line);
-        }
-        __asm__ volatile("mfence" : : : "memory");
-        uint64_t start = read_ticks();
-        operation(out, row, row + pub_offset);
-        ticks[i] = read_ticks() - start;
+    if (next.command == COMMAND_TIME) {
+        ctlab_time(&work, timings);
+    } else if (next.command == COMMAND_STACK) {
+        value = ctlab_stack_bytes(&work);
+    } else {
+        ctlab_receive(&value, sizeof value);
+        ctlab_repeat(&work, value);
     }
-
     fflush(NULL);
-    ctlab_send_header(MESSAGE_DONE, 0);
-    ctlab_send(ticks, count * sizeof *ticks);
-    free(ticks);
-    free(out);
+    ctlab_send_header(MESSAGE_DONE, value);
+    ctlab_send(timings, reply_bytes);
+    free(timings);
+    free(work.out);
     free(rows);
 }
 
@@ -161,11 +149,20 @@ int main(int argc, char **argv) {
         ctlab_operation *operation = ctlab_operations[next.operation];
         ctlab_sizes sizes = ctlab_operation_sizes[next.operation];
         ctlab_tape.source = next.command == COMMAND_CALL_ASKING_FOR_RANDOM ? ask_for_random : NULL;
-        if (next.command == COMMAND_TIME) {
-            time_rows(operation, sizes, next.count);
-        } else if (next.command >= COMMAND_SNAPSHOT) {
+        switch (next.command) {
+        case COMMAND_TIME:
+        case COMMAND_REPEAT:
+        case COMMAND_STACK:
+            measure(next, operation, sizes);
+            break;
+        case COMMAND_WATCH:
+            ctlab_watch(next.count);
+            break;
+        case COMMAND_SNAPSHOT:
+        case COMMAND_PROBE:
             inspect(next, operation, sizes);
-        } else {
+            break;
+        default:
             call(operation, sizes);
         }
     }

@@ -6,7 +6,7 @@ from ctlab.impls.model import Expectation, Method
 
 BACKENDS = ("avx2", "portable")
 PRODUCT_STACK_POLYS = 10
-TOOM_FROM_QUADS = {"avx2": 72, "portable": 18}
+TOOM_FROM_QUADS = {"avx2": 33, "portable": 17}
 """Where Toom-Cook overtakes Karatsuba; docs/inversion.md has the measurement."""
 
 

@@ -59,7 +59,7 @@ class Stopwatch:
         order = self._rng.permutation(total)
         classes = (order >= total // 2).astype(np.uint8)
         pool = np.vstack([self._samplers[0](total // 2), self._samplers[1](total - total // 2)])
-        ticks = self._device.time(self._signature, pool[order])[warm_up:]
+        ticks = self._device.time(self._signature, pool[order])["ticks"][warm_up:]
         self.step = int(np.gcd(self.step, np.gcd.reduce(ticks)))
         return Histogram.of(classes[warm_up:], self._levelled(ticks.astype(np.float64)))
 
