@@ -69,8 +69,8 @@ class KemAnswers:
     """Known-answer seeds by what they provoke, such as `key-refill`."""
 
 
-class Builtin(Protocol):
-    """A subject that ships with ctlab, such as `rollo-i-128/ct`."""
+class Listed(Protocol):
+    """A subject that ships with ctlab, as `ctlab list` shows it."""
 
     @property
     def name(self) -> str: ...
@@ -86,6 +86,10 @@ class Builtin(Protocol):
     @property
     def methods(self) -> tuple[Method, ...]:
         """Every method that `--use` may name."""
+
+
+class Builtin(Listed, Protocol):
+    """A KEM that ships with ctlab, such as `rollo-i-128/ct`."""
 
     @property
     def kernels(self) -> tuple[Kernel, ...]: ...

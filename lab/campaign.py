@@ -32,8 +32,11 @@ class Campaign:
     matrices: list[Matrix]
 
 
-def load_campaign(argument: str, overrides: dict[str, Any] | None = None) -> Campaign:
-    """A built-in campaign by name, or a file. `overrides` replace the file's settings."""
+def load_campaign(
+    argument: str, overrides: dict[str, Any] | None = None, full: bool = False
+) -> Campaign:
+    """A built-in campaign by name, or a file. `overrides` replace the file's settings, and `full`
+    adds each entry's `more_subjects`."""
     path = BUILT_IN.get(argument, Path(argument))
     if not path.suffix and not path.is_file():
         raise unknown("campaign", argument, BUILT_IN)
@@ -42,7 +45,7 @@ def load_campaign(argument: str, overrides: dict[str, Any] | None = None) -> Cam
     matrices, problems = [], []
     for entry in top.tables("entry"):
         try:
-            matrices += _read_entry(entry, overrides or {})
+            matrices += _read_entry(entry, overrides or {}, full)
         except UsageError as problem:
             problems.append(str(problem))
     if problems:
@@ -52,9 +55,12 @@ def load_campaign(argument: str, overrides: dict[str, Any] | None = None) -> Cam
     return Campaign(top.get("name", str) or path.stem, top.get("summary", str) or "", matrices)
 
 
-def _read_entry(entry: Table, overrides: dict[str, Any]) -> list[Matrix]:
-    entry.allow_only((*_AXES, "expect", *(option.name for option in fields(Settings))))
+def _read_entry(entry: Table, overrides: dict[str, Any], full: bool) -> list[Matrix]:
+    entry.allow_only(
+        (*_AXES, "more_subjects", "expect", *(option.name for option in fields(Settings)))
+    )
     axes = {key: entry.get_list(key, str) for key in _AXES}
+    axes["subjects"] += entry.get_list("more_subjects", str) * full
     for key in ("subjects", "analyses"):
         if not axes[key]:
             raise entry.error(key, f"this entry needs `{key}`")

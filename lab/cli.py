@@ -65,6 +65,7 @@ def make_parser() -> argparse.ArgumentParser:
     run = command("run", "run a campaign and write its report")
     run.add_argument("campaign", nargs="?", default="quick", help="a name (quick) or a TOML file")
     run.add_argument("--out", type=Path, metavar="DIR", help="the folder to fill (out/CAMPAIGN)")
+    run.add_argument("--full", action="store_true", help="add the campaign's further subjects")
     _add_settings(run, None)
     _add_ci_formats(run)
 

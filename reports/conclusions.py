@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED, Record
+from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED, Record, exit_status
 from ctlab.harness.wording import counted, listed
 from ctlab.reports.findings import sites_of
 from ctlab.reports.speed import benchmarks, format_ratio
 
 # A subject is as good as its worst record.
 _WORST_FIRST = ("leak", "fail", "not-checked", "inconclusive", "clean", "pass")
+_MOST_AT_ONCE = 6
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Conclusion:
     subject: str
     verdict: str
     sentences: list[str]
+    status: int
+    """As a command's exit status: 0 if all is as it should be."""
 
 
 def conclusions(records: Sequence[Record]) -> list[Conclusion]:
@@ -25,9 +28,23 @@ def conclusions(records: Sequence[Record]) -> list[Conclusion]:
     for record in records:
         by_subject.setdefault(record.subject_label, []).append(record)
     return [
-        Conclusion(subject, min((r.verdict for r in own), key=_WORST_FIRST.index), _sentences(own))
+        Conclusion(
+            subject,
+            min((record.verdict for record in own), key=_WORST_FIRST.index),
+            _sentences(own),
+            exit_status(own),
+        )
         for subject, own in by_subject.items()
     ]
+
+
+def leading(found: list[Conclusion]) -> tuple[list[Conclusion], list[Conclusion]]:
+    """Those to show at once, and the rest. Of many, only what needs attention leads."""
+    if len(found) <= _MOST_AT_ONCE:
+        return found, []
+    urgent = sorted(found, key=lambda each: (not each.status, each.status))
+    count = min(_MOST_AT_ONCE, sum(bool(each.status) for each in found))
+    return urgent[:count], urgent[count:]
 
 
 def tally(records: Sequence[Record]) -> str:

@@ -1,23 +1,26 @@
-"""The speed table."""
+"""The tables of benchmarks."""
 
 from collections.abc import Sequence
 
 from ctlab.harness.records import Record
 from ctlab.reports.table import Table
 
+_NAMING_COLUMNS = ("operation", "subject", "build")
 _NOTES = {
     "ticks": "Ticks are medians from the time-stamp counter, with 95% intervals. "
     "Rivals ran interleaved, so their ratio to the first holds even on a busy machine.",
-    "cycles (estimate)": "Cycles are estimated on an emulated Cortex-M4. "
-    "RAM is peak stack, heap and static data, without the caller's buffers.",
+    "cycles (estimate)": "Cycles are estimated on an emulated Cortex-M4.",
+    "RAM bytes": "RAM is peak stack and static data, and on a Cortex-M4 heap too, without the "
+    "caller's buffers.",
+    "unstable": "An unstable figure has an interval wider than a tenth of itself.",
 }
 
 
 def benchmarks(records: Sequence[Record]) -> list[Record]:
     """Measured benchmarks, grouped by operation."""
     measured = [r for r in records if r.analysis == "bench" and r.verdict == "pass"]
-    ops = list(dict.fromkeys(record.op for record in measured))
-    return sorted(measured, key=lambda record: ops.index(record.op))
+    ops = {op: place for place, op in enumerate(dict.fromkeys(record.op for record in measured))}
+    return sorted(measured, key=lambda record: ops[record.op])
 
 
 def speed_table(records: Sequence[Record]) -> Table:
@@ -34,6 +37,43 @@ def speed_table(records: Sequence[Record]) -> Table:
     )
 
 
+def counters_table(records: Sequence[Record]) -> Table:
+    counted = [record for record in benchmarks(records) if record.metrics.get("counters")]
+    events = list(dict.fromkeys(name for record in counted for name in record.metrics["counters"]))
+
+    def cells(counts: dict[str, float]) -> list[str]:
+        return [f"{counts[name]:,.1f}" if name in counts else "" for name in events]
+
+    return Table(
+        "counters",
+        "Hardware counters",
+        "Means for one call, in user space, from `perf stat`.",
+        [*_NAMING_COLUMNS, *events],
+        [[*_naming(record), *cells(record.metrics["counters"])] for record in counted],
+    )
+
+
+def profile_table(records: Sequence[Record]) -> Table:
+    def busiest(shares: dict[str, float]) -> str:
+        return ", ".join(f"{name} {share:.0f}%" for name, share in list(shares.items())[:4])
+
+    return Table(
+        "profile",
+        "Where the time goes",
+        "The busiest functions under `perf record`. An inlined one counts for its caller.",
+        [*_NAMING_COLUMNS, "share of the samples"],
+        [
+            [*_naming(record), busiest(record.metrics["profile"])]
+            for record in benchmarks(records)
+            if record.metrics.get("profile")
+        ],
+    )
+
+
+def _naming(record: Record) -> tuple[str, str, str]:
+    return record.op, record.subject_label, record.build_label
+
+
 def format_ratio(ratio: float) -> str:
     return f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:#.3g}"
 
@@ -45,9 +85,7 @@ def _row(record: Record) -> dict[str, str]:
         return f"{metrics[name]:,.0f}" if name in metrics else ""
 
     return {
-        "operation": record.op,
-        "subject": record.subject_label,
-        "build": record.build_label,
+        **dict(zip(_NAMING_COLUMNS, _naming(record), strict=True)),
         "ticks": count("ticks"),
         "interval": " to ".join(f"{end:,.0f}" for end in metrics.get("ticks_interval", ())),
         "cycles (estimate)": count("cycles"),
@@ -58,4 +96,5 @@ def _row(record: Record) -> dict[str, str]:
         "RAM bytes": count("ram_bytes"),
         "stack bytes": count("stack_bytes"),
         "code bytes": count("code_bytes"),
+        "unstable": ", ".join(metrics.get("unstable", ())),
     }

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 
 from ctlab.impls.c_text import defines, guarded_headers
 from ctlab.impls.errors import UsageError, unknown
-from ctlab.impls.gf2x import headers, methods
+from ctlab.impls.gf2x import headers
+from ctlab.impls.gf2x.methods import (
+    BACKENDS,
+    INVERSIONS,
+    PRODUCT_STACK_POLYS,
+    PRODUCTS,
+    TOOM_FROM_QUADS,
+    Inversion,
+)
 from ctlab.impls.model import Recipe
 from ctlab.impls.recipes import own_recipe
 
 DEFAULT_INVERSION = {"ct": "fermat-tiles", "nonct": "ktt"}
-METHODS = (*methods.INVERSIONS, *methods.PRODUCTS)
+METHODS = (*INVERSIONS, *PRODUCTS)
 
 _SMALLEST_TOOM, _NEVER = 7, 1 << 30
 _FRAME_BYTES = 8192
@@ -21,6 +29,8 @@ _RANDOMBYTES = "\nint randombytes(unsigned char *out, unsigned long long length)
 class Gf2x:
     p: int
     profile: str
+    backends = BACKENDS
+    methods = METHODS
 
     @property
     def name(self) -> str:
@@ -45,7 +55,7 @@ class Gf2x:
         tables = {"api": api["api"] + _RANDOMBYTES * inversion.blinded}
         tables["stack_bound"] = defines(
             INVERSE_STACK_POLYS=inversion.stack_polys,
-            MUL_STACK_POLYS=methods.PRODUCT_STACK_POLYS,
+            MUL_STACK_POLYS=PRODUCT_STACK_POLYS,
             STACK_FRAME_BYTES=_FRAME_BYTES,
         )
         if inversion.name.startswith("fermat"):
@@ -68,9 +78,9 @@ class Gf2x:
     def _toom_from(self, product: str, backend: str) -> int:
         if product == "toom-once":
             return -(-self.p // 256)
-        return methods.TOOM_FROM_QUADS[backend] if product == "toom" else _NEVER
+        return TOOM_FROM_QUADS[backend] if product == "toom" else _NEVER
 
-    def _choose(self, use: Mapping[str, str]) -> tuple[methods.Inversion, str]:
+    def _choose(self, use: Mapping[str, str]) -> tuple[Inversion, str]:
         chosen = {"inverse": DEFAULT_INVERSION[self.profile], "mul": "toom"}
         for slot, name in use.items():
             if slot not in chosen:
@@ -80,5 +90,5 @@ class Gf2x:
         chosen |= use
         if chosen["mul"] == "toom-once" and self.p < (least := 256 * (_SMALLEST_TOOM - 1)):
             raise UsageError(f"mul=toom-once needs a P above {least}")
-        inversion = next(each for each in methods.INVERSIONS if each.name == chosen["inverse"])
+        inversion = next(each for each in INVERSIONS if each.name == chosen["inverse"])
         return inversion, chosen["mul"]

@@ -5,7 +5,8 @@ from argparse import Namespace
 
 from ctlab.harness.records import SUCCESS
 from ctlab.harness.toml_files import read_toml
-from ctlab.impls.registry import BUILTINS
+from ctlab.impls.model import Listed
+from ctlab.impls.registry import BUILTINS, RINGS
 from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.campaign import BUILT_IN, SCHEMA
 from ctlab.reports.terminal import print_table
@@ -14,12 +15,13 @@ _METHOD_COLUMNS = ("slot", "name", "expect", "backends", "summary")
 
 
 def main(arguments: Namespace) -> int:
-    methods = {(m.slot, m.name): m for each in BUILTINS.values() for m in each.methods}
+    subjects: list[Listed] = [*BUILTINS.values(), *RINGS]
+    methods = {(m.slot, m.name): m for each in subjects for m in each.methods}
     slots = list(dict.fromkeys(slot for slot, _ in methods))
     sections = {
         "subjects": [
             {"name": each.name, "backends": each.backends, "summary": each.summary}
-            for each in BUILTINS.values()
+            for each in subjects
         ],
         "methods": [
             {name: getattr(method, name) for name in _METHOD_COLUMNS}

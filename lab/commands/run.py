@@ -12,7 +12,7 @@ from ctlab.lab.plan import plan
 
 
 def main(arguments: Namespace) -> int:
-    campaign = load_campaign(arguments.campaign, given_settings(arguments))
+    campaign = load_campaign(arguments.campaign, given_settings(arguments), arguments.full)
     jobs = plan(campaign.matrices)
     store = ResultStore(arguments.out or Path("out", Path(arguments.campaign).stem))
     records = execute(jobs, store, campaign.name)

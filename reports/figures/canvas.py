@@ -15,6 +15,8 @@ from ctlab.harness.records import Record
 BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, INK = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#222222",
 )  # fmt: skip
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, INK, "#888888")
+MARKERS = "os^vDP*X"
 
 _STYLE = {
     "font.size": 9,

@@ -1,0 +1,159 @@
+"""Which inversion to pick, from the data, and where that differs from Barenghi and Pelosi."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from ctlab.harness.records import Record
+from ctlab.harness.wording import listed
+from ctlab.reports.figures.inversion import inversion_plots
+from ctlab.reports.inversion.rollo import ring_inversion_conclusions, ring_inversion_table
+from ctlab.reports.inversion.study import CONSTANT_TIME, METHODS, NOT_IN_PAPER, Study, memory
+from ctlab.reports.section import Section
+from ctlab.reports.table import Table
+
+_BUDGETS_KIB = (32, 64, 128, 256)
+_PAPERS_METHODS = [n for n, method in METHODS.items() if n != NOT_IN_PAPER and not method.blinded]
+
+
+def inversion_section(records: Sequence[Record]) -> Section:
+    study = Study.of(records)
+    compared = any(len(methods) > 2 for methods in study.costs.values())
+    tables = [_choices(study), _speeds(study), _memory(study), _verdicts(study)] if compared else []
+    return Section(
+        "inversion",
+        "Inversion",
+        f"Inversion in GF(2)[x]/(x^P − 1), with {study.conditions}." if compared else "",
+        [*(_conclusions(study) if compared else ()), *ring_inversion_conclusions(records)],
+        [*tables, ring_inversion_table(records)],
+        inversion_plots(study) if compared else [],
+    )
+
+
+def _conclusions(study: Study) -> list[str]:
+    sizes = list(study.costs)
+    ours = {p: study.fastest(p, CONSTANT_TIME) for p in sizes}
+    theirs = {p: study.fastest(p, _PAPERS_METHODS) for p in sizes}
+    slowest = {
+        p: max(set(_PAPERS_METHODS) & costs.keys(), key=lambda n: costs[n].metrics["ticks"])
+        for p, costs in study.costs.items()
+    }
+    sentences = [
+        f"In constant time, pick {_by_size(ours)}. The table of choices applies memory budgets.",
+        f"Of the paper's methods, the fastest is {_by_size(theirs)}"
+        + _beside_paper(theirs, "fermat-tables"),
+        f"The slowest of them is {_by_size(slowest)}" + _beside_paper(slowest, "fermat-squaring"),
+    ]
+    if gain := study.slowdowns("fermat-tables", NOT_IN_PAPER):
+        sentences.append(
+            f"Full tables take {_span(gain.values())} times as long as {NOT_IN_PAPER}, which the "
+            "paper does not have."
+        )
+    if ktt := study.slowdowns("ktt", "fermat-compact"):
+        close = [f"{p:,}" for p, ratio in ktt.items() if ratio < 1.1]
+        sentences.append(
+            f"ktt takes {_span(ktt.values())} times as long as fermat-compact. The paper calls it a "
+            "valid alternative at the smaller sizes; here it comes within 10% "
+            + (f"at P = {listed(close)}." if close else "at none of these.")
+        )
+    if costs := [ratio for name in METHODS for ratio in _blinding(study, name)]:
+        sentences.append(f"Blinding multiplies the time by {_span(costs)}.")
+    return sentences
+
+
+def _by_size(choices: dict[int, str]) -> str:
+    runs = [(name or "none", list(sizes)) for name, sizes in groupby(choices, choices.get)]
+    if len(runs) == 1:
+        return f"{runs[0][0]} at every size"
+    return listed(f"{name} (P = {_span(sizes, ',')})" for name, sizes in runs)
+
+
+def _beside_paper(found: dict[int, str], published: str) -> str:
+    if set(found.values()) == {published}:
+        return ", as in the paper."
+    return f"; the paper has {published} throughout."
+
+
+def _span(values: Iterable[float], form: str = ".2f") -> str:
+    ordered = [format(value, form) for value in sorted(values)]
+    return " to ".join(dict.fromkeys(ordered[:1] + ordered[-1:]))
+
+
+def _blinding(study: Study, name: str) -> list[float]:
+    return list(study.slowdowns(f"{name}-blinded", name).values())
+
+
+def _choices(study: Study) -> Table:
+    return Table(
+        "inversion-choices",
+        "Which method to pick",
+        "The fastest constant-time method whose stack and tables fit the budget. Where none does, "
+        "the fastest blinded one, and failing that, in brackets, one that leaks.",
+        ["P", *(f"{kib} KiB" for kib in _BUDGETS_KIB), "any memory"],
+        [
+            [f"{p:,}", *(_choice(study, p, 1024 * kib) for kib in (*_BUDGETS_KIB, float("inf")))]
+            for p in study.costs
+        ],
+    )
+
+
+def _choice(study: Study, p: int, most_bytes: float) -> str:
+    blinded = [name for name, method in METHODS.items() if method.blinded]
+    safe = study.fastest(p, CONSTANT_TIME, most_bytes) or study.fastest(p, blinded, most_bytes)
+    leaky = study.fastest(p, METHODS, most_bytes)
+    return safe or (f"({leaky})" if leaky else "none")
+
+
+def _measured(study: Study) -> list[str]:
+    return [name for name in METHODS if study.of_method("bench", name)]
+
+
+def _speeds(study: Study) -> Table:
+    names = _measured(study)
+    return Table(
+        "inversion-speed",
+        "Thousands of ticks",
+        "Medians, on random invertible inputs. The methods of one row ran interleaved.",
+        ["P", *names],
+        [
+            [f"{p:,}", *(f"{by[n].metrics['ticks'] / 1e3:,.0f}" if n in by else "" for n in names)]
+            for p, by in study.costs.items()
+        ],
+    )
+
+
+def _memory(study: Study) -> Table:
+    names = _measured(study)
+
+    def cells(by: dict[str, Record]) -> list[str]:
+        full = by["fermat-tables"].metrics.get("table_bytes") if "fermat-tables" in by else None
+        totals = (f"{memory(by[name]) / 1024:,.0f}" if name in by else "" for name in names)
+        return [f"{full / 1024:,.0f}" if full else "", *totals]
+
+    return Table(
+        "inversion-memory",
+        "Memory in KiB",
+        "Peak stack and tables together. The first column has the full tables alone, which the "
+        "paper puts at 136 to 2,856 KiB for P from 7,187 to 83,579.",
+        ["P", "full tables", *names],
+        [[f"{p:,}", *cells(by)] for p, by in study.costs.items()],
+    )
+
+
+def _verdicts(study: Study) -> Table:
+    def summary(analysis: str, name: str) -> str:
+        verdicts = {p: record.verdict for p, record in study.of_method(analysis, name).items()}
+        runs = [(verdict, list(sizes)) for verdict, sizes in groupby(verdicts, verdicts.get)]
+        return "; ".join(f"{verdict} ({_span(sizes, ',')})" for verdict, sizes in runs)
+
+    analyses = ("check", "taint", "ttest")
+    return Table(
+        "inversion-verdicts",
+        "Leaks, and the cost of blinding",
+        "Verdicts, with the sizes that they cover. A blinded method still branches, which the "
+        "deterministic checks report, but on values that say nothing of the input.",
+        ["method", *analyses, "time with blinding"],
+        [
+            [name, *(summary(each, name) for each in analyses), _span(_blinding(study, name))]
+            for name in _measured(study)
+        ],
+    )

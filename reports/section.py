@@ -1,0 +1,33 @@
+"""A part of the report with tables and figures of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ctlab.reports.table import Table
+
+if TYPE_CHECKING:
+    from ctlab.reports.figures.canvas import Plot
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    """Its anchor on the page."""
+    title: str
+    how_to_read: str = ""
+    conclusions: Sequence[str] = ()
+    """They go at the top of the page."""
+    tables: Sequence[Table] = ()
+    plots: Sequence["Plot"] = ()
+
+    @classmethod
+    def of_table(cls, table: Table) -> "Section":
+        return cls(table.name, table.title, tables=[table])
+
+    @property
+    def filled_tables(self) -> list[Table]:
+        return [table for table in self.tables if table.rows]
+
+    def __bool__(self) -> bool:
+        return bool(self.filled_tables or self.plots)
