@@ -48,7 +48,8 @@ class Library:
 
 def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
     generated = write_generated(recipe.generated)
-    sources = [*recipe.sources, *(generated / n for n in recipe.generated if n.endswith(".c"))]
+    compiled = (name for name in recipe.generated if name.endswith((".c", ".cc", ".cpp", ".cxx")))
+    sources = [*recipe.sources, *(generated / name for name in compiled)]
     include_dirs = (generated, *recipe.include_dirs)
     command = [*toolchain.command, *recipe.flags, *(f"-I{folder}" for folder in include_dirs)]
     objects = _compilers.map(lambda source: _compile(source, command, toolchain), sources)

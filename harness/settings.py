@@ -68,6 +68,14 @@ class Settings:
         None, int, "the budget in measurements or traces", "ttest", "failures", "tvla", least=1
     )
 
+    mode: str = _option(
+        "default", str, "our statistics, or dudect's", "ttest", choices=("default", "dudect")
+    )
+    batch: int | None = _option(
+        None, int, "the batch size of --mode dudect", "ttest", least=20, most=1e7
+    )
+    dudect: Path | None = _option(None, Path, "also run this copy of upstream dudect", "ttest")
+
     bench: str = _option(
         "emulated", str, "where power is measured", *_POWER, choices=("emulated", "chipwhisperer")
     )
@@ -101,7 +109,7 @@ class Settings:
     groups: Path | None = _option(None, Path, "a 0 or 1 for each of --traces", "tvla")
     classes: Path | None = _option(None, Path, "a class for each of --traces, for the SNR", "tvla")
     keep: Path | None = _option(
-        None, Path, "store the traces in this folder, or resume it", "tvla", output=True
+        None, Path, "store the raw traces or timings in this folder", "tvla", "ttest", output=True
     )
 
     def __post_init__(self) -> None:

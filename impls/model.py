@@ -97,6 +97,9 @@ class Builtin(Listed, Protocol):
     def kernel_recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
         """The C of the kernels, which is no part of the library."""
 
+    def ciphertext_of_rank(self, random: Random, full: bool) -> bytes:
+        """One whose syndrome has full rank under any key, or the lowest rank short of zero."""
+
     def failure_probability(self) -> float | None:
         """The predicted chance that an honest ciphertext does not decapsulate."""
 

@@ -62,6 +62,9 @@ ANALYSES = {
         "ctlab.leakage.ttest.analysis",
         finds_leaks=True,
         timed=True,
+        from_file=FromFile(
+            "--csv", "test stored timings instead: classes and times", "ctlab.leakage.ttest.stored"
+        ),
     ),
     "tvla": Analysis(
         "compare the power that two input classes draw on a Cortex-M",

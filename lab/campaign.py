@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ctlab.harness.settings import EFFORT, Settings, check_option
-from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.harness.subjects.resolve import resolve_subjects
 from ctlab.harness.toml_files import Table, read_toml
 from ctlab.harness.toolchain import BACKENDS
 from ctlab.impls.errors import UsageError, unknown
@@ -21,7 +21,7 @@ BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).with_name("campaigns").glob("*.toml"))
 }
 
-_AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops")
+_AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops", "includes")
 _EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", DECLARED)
 
 
@@ -74,7 +74,7 @@ def _read_entry(entry: Table, overrides: dict[str, Any], full: bool) -> list[Mat
             if name not in known:
                 raise entry.error(key, unknown(what, name, known))
     with _blaming(entry, "subjects"):
-        subjects = [resolve_subject(name, entry.path.parent) for name in axes["subjects"]]
+        subjects = resolve_subjects(axes["subjects"], axes["includes"], entry.path.parent)
     with _blaming(entry, "use"):
         uses = [parse_use(text.replace(",", " ").split()) for text in axes["use"]]
     matrices = [

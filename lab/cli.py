@@ -24,7 +24,7 @@ _EPILOG = "exit status: 0 clean or pass, 1 leak or fail, 2 bad usage, 3 inconclu
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = make_parser().parse_args(_attach_flags(sys.argv[1:] if argv is None else argv))
+    arguments = _parse(_attach_flags(sys.argv[1:] if argv is None else argv))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot show
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -115,6 +115,14 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag, action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
         )
+    parser.add_argument(
+        "-I",
+        dest="includes",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder of headers, for a .c file or a dudect harness; repeatable",
+    )
 
 
 def _add_settings(parser: argparse.ArgumentParser, analysis: str | None) -> None:
@@ -129,6 +137,17 @@ def _add_settings(parser: argparse.ArgumentParser, analysis: str | None) -> None
 def _add_ci_formats(parser: argparse.ArgumentParser) -> None:
     for flag, name in (("--sarif", "SARIF"), ("--junit", "JUnit XML")):
         parser.add_argument(flag, type=Path, metavar="FILE", help=f"write the results as {name}")
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """Subjects may also come after options, as a compiler's sources may."""
+    parser = make_parser()
+    arguments, rest = parser.parse_known_args(words)
+    if rest and (arguments.command not in ANALYSES or any(w.startswith("-") for w in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.subjects += rest
+    return arguments
 
 
 def _attach_flags(argv: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from ctlab.harness.settings import Settings
 from ctlab.harness.subjects.base import Subject, Use
 from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
 from ctlab.harness.toolchain import BACKENDS, DEFAULT_OPT, THUMB_BACKEND, Toolchain, builds_thumb
+from ctlab.harness.wording import listed
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.lab.analyses import ANALYSES
 
@@ -84,7 +85,7 @@ class Job:
         """The command line that repeats this job, with the rivals that differ only in subject."""
         tools = build.toolchain
         alike = [b for b in self.builds if (b.toolchain, b.use) == (tools, build.use)]
-        words = ["ctlab", self.analysis, *(each.subject.name for each in alike)]
+        words = ["ctlab", self.analysis, *(word for b in alike for word in b.subject.arguments)]
         if self.op != WHOLE_KEM:
             words += ["--op", self.op]
         words += ["--backend", tools.backend, "--cc", tools.cc, f"--opt={tools.opt}"]
@@ -117,6 +118,8 @@ def _with_defaults(matrix: Matrix) -> Matrix:
         raise UsageError(f"{matrix.analysis} applies only to {analysis.op}")
     defaults = analysis.default_use(matrix.settings)
     for subject in matrix.subjects:
+        if subject.analyses and matrix.analysis not in subject.analyses:
+            raise UsageError(f"{subject.name} can be run only by {listed(subject.analyses)}")
         if defaults.keys() - {method.slot for method in subject.methods}:
             raise UsageError(
                 f"{matrix.analysis} applies only to the built-in ROLLO, not {subject.name}"

@@ -1,4 +1,5 @@
-/* What calls cost. `rows` holds inputs `stride` bytes apart, each with its `pub` at `pub_offset`. */
+/* What calls cost. `rows` holds inputs `stride` bytes apart, each with its `pub` at `pub_offset`.
+ */
 #ifndef CTLAB_MEASURE_H
 #define CTLAB_MEASURE_H
 

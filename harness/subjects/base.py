@@ -121,6 +121,13 @@ class Subject(ABC):
     methods: tuple[Method, ...] = ()
     """What `--use` may choose."""
     accepted: tuple[Acceptance, ...] = ()
+    analyses: tuple[str, ...] = ()
+    """The only ones that apply, if not all do."""
+
+    @property
+    def arguments(self) -> list[str]:
+        """The words that name it on the command line."""
+        return [self.name]
 
     @property
     def default_operations(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ctlab.harness.subjects.adapter_table import Entry
 from ctlab.harness.subjects.base import InputClasses, Operation, Sampler, Use, as_rows, from_pool
-from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
+from ctlab.harness.subjects.kem import KEM_OPERATIONS, Decaps, KemSubject
 from ctlab.harness.targets.device import Case
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Builtin, KemAnswers, Kernel, Recipe
@@ -52,6 +52,8 @@ class BuiltinKem(KemSubject):
     def operation(self, build: Build, name: str) -> Operation:
         if name in self._kernels:
             return KernelOperation(build, self._kernels[name])
+        if name == "decaps":
+            return RankDecaps(build, self._builtin)
         return super().operation(build, name)
 
     def public_header(self, recipe: Recipe) -> str:
@@ -74,6 +76,25 @@ class BuiltinKem(KemSubject):
                     f"run it alone, with --op {method.slot}"
                 )
         return reached
+
+
+class RankDecaps(Decaps):
+    def __init__(self, build: Build, builtin: Builtin) -> None:
+        super().__init__(build, "decaps")
+        self._ciphertext = builtin.ciphertext_of_rank
+
+    def input_classes(self) -> list[InputClasses]:
+        by_rank = InputClasses("low-rank-vs-full-rank", ("low rank", "full rank"), self._by_rank)
+        return [*super().input_classes(), by_rank]
+
+    def _by_rank(self, rng: np.random.Generator) -> tuple[Sampler, Sampler]:
+        """One key. Neither class decodes, so both return the same code."""
+        key, random = self.fixed_case(rng).secret, Random(rng.bytes(16))
+        low, full = (
+            as_rows([Case(key, self._ciphertext(random, is_full)) for _ in range(_POOL_SIZE)])
+            for is_full in (False, True)
+        )
+        return from_pool(low, rng), from_pool(full, rng)
 
 
 class KernelOperation(Operation):

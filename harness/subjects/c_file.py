@@ -1,5 +1,6 @@
 """One C file that defines `subject(out, secret, pub)` over three 64-byte buffers."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ctlab.harness.subjects.adapter_table import Entry, adapter_table
@@ -16,13 +17,19 @@ from ctlab.impls.model import Recipe
 class CFile(Subject):
     operations = ("subject",)
 
-    def __init__(self, name: str, path: Path) -> None:
+    def __init__(self, name: str, path: Path, includes: Sequence[Path] = ()) -> None:
         self.name = name
+        self._includes = tuple(includes)
         self._path = path.resolve()
+
+    @property
+    def arguments(self) -> list[str]:
+        return [self.name, *(f"-I{each}" for each in self._includes)]
 
     def recipe(self, backend: str, use: Use) -> Recipe:
         sources = (self._path, DECLASSIFY)
-        return Recipe(sources, (PUBLIC_HEADERS,), flags=USER_FLAGS, libraries=("-lm",))
+        folders = (PUBLIC_HEADERS, *(each.resolve() for each in self._includes))
+        return Recipe(sources, folders, flags=USER_FLAGS, libraries=("-lm",))
 
     def adapter(self, backend: str, use: Use) -> Recipe:
         entry = Entry("subject", 64, 64, 64, "subject(out, secret, pub);")

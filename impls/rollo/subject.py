@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from random import Random
 
 from ctlab.impls.c_text import defines, guarded_headers
 from ctlab.impls.errors import UsageError, unknown
@@ -58,6 +59,16 @@ class Rollo:
         choices = {"kernel_choices": defines(METHOD_FINDS_ANNIHILATOR=int(bridged))}
         generated = guarded_headers("the kernels", choices)
         return Recipe((IMPLS / "common/rollo/kernels.c",), generated=generated)
+
+    def ciphertext_of_rank(self, random: Random, full: bool) -> bytes:
+        """Coefficients that are 0 or one constant give a syndrome of rank d."""
+        ciphertext = random.randbytes(self.params.ciphertext_bytes)
+        if full:
+            return ciphertext
+        n, m = self.params.n, self.params.m
+        constant = (random.getrandbits(m // 8 * 8) | 1).to_bytes(m // 8, "little")
+        vector = b"".join(random.choice((constant, bytes(m // 8))) for _ in range(n))
+        return vector.ljust(-(-n * m // 8), b"\0") + ciphertext[-(-n * m // 8) :]
 
     def failure_probability(self) -> float:
         return self.params.failure_probability()

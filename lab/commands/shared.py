@@ -13,7 +13,7 @@ from ctlab.harness.progress import listener
 from ctlab.harness.records import Record
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore, results_document
-from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.harness.subjects.resolve import resolve_subjects
 from ctlab.lab.plan import Job, Matrix, parse_use
 from ctlab.lab.progress import JobProgress
 from ctlab.lab.runner import run_jobs
@@ -29,7 +29,7 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
 def matrix_of(arguments: Namespace) -> Matrix:
     return Matrix(
         arguments.command,
-        [resolve_subject(name) for name in arguments.subjects],
+        resolve_subjects(arguments.subjects, arguments.includes),
         [parse_use(arguments.use)],
         arguments.backend,
         arguments.cc,

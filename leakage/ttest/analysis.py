@@ -1,105 +1,114 @@
 """The `ttest` analysis: do two classes of inputs take different times on this machine?"""
 
-import math
-import time
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 from ctlab.harness.build import Build
 from ctlab.harness.machine import usable_cores
-from ctlab.harness.records import Finding, Outcome, Verdict
+from ctlab.harness.records import Outcome
 from ctlab.harness.settings import Settings
-from ctlab.leakage.ttest.histogram import CROPS, Histogram
-from ctlab.leakage.ttest.sequential import FEWEST_FOR_VERDICT, SequentialTest
-from ctlab.leakage.ttest.stopwatch import Stopwatch
+from ctlab.harness.subjects.dudect import DudectHarness
+from ctlab.harness.targets.dudect import start_harness
+from ctlab.harness.targets.timings import Draw
+from ctlab.impls.errors import UsageError
+from ctlab.leakage.ttest.declassified import agreeing, first_disagreement
+from ctlab.leakage.ttest.experiment import Experiment, require_consistent
+from ctlab.leakage.ttest.kept import keeping
+from ctlab.leakage.ttest.stopwatch import Source, Stopwatch, interleaved
+from ctlab.leakage.ttest.upstream_copy import beside_upstream, build_upstream
 
-DEFAULT_SECONDS = 5.0
-_PLOT_BINS = 60
+_USUAL_SHARE = 0.1
+_PILOT_CALLS = 16
+_MOST_HARNESS_TESTS = 32
+_WORST_FIRST = ("leak", "inconclusive", "clean")
 
 
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
+    require_consistent(settings)
     build.toolchain.require_native()
+    if isinstance(build.subject, DudectHarness):
+        return _test_harness(build, build.subject, settings)
+    if settings.dudect:
+        raise UsageError(f"--dudect runs a dudect harness, and {build.subject.name} is none")
     operation = build.operation(op)
     classes = operation.choose_classes(settings.inputs)
     rng = settings.rng("timing")
     samplers = classes.samplers(rng)
-    most_samples = settings.samples or math.inf
-    seconds = settings.seconds or (math.inf if settings.samples else DEFAULT_SECONDS)
-    test = SequentialTest()
-
-    with build.start_native() as device:
+    with build.start_native() as device, keeping(settings.keep, classes.labels) as keep:
         device.pin(usable_cores()[-1])
-        stopwatch = Stopwatch(device, operation.signature, samplers, rng)
-        deadline = time.monotonic() + seconds
-
-        def measure(count: int) -> Histogram:
-            return stopwatch.measure(int(min(count, most_samples - len(test.timings))), deadline)
-
-        # Confirmation is outside the budget, or a late alarm could never be settled.
-        test.run(measure, lambda count: stopwatch.measure(count, math.inf))
-        if not test.confirmation:
+        source = interleaved(device, operation.signature, samplers, rng)
+        experiment = Experiment(classes.name, classes.labels, settings, rng, keep)
+        outcome = _test_subject(experiment, source, partial(device.watch, operation.signature))
+        if outcome.verdict != "leak":
             device.require_silence()
-    return conclude(test, classes.name, classes.labels, stopwatch.step)
+    return outcome
 
 
-def conclude(test: SequentialTest, name: str, labels: tuple[str, str], step: float) -> Outcome:
-    samples = len(test.timings)
-    compared = f"{labels[0]} against {labels[1]}"
-    metrics: dict[str, Any] = {"samples": samples}
-    findings = []
-    verdict: Verdict = "inconclusive"
-    if test.looks:
-        last = test.looks[-1]
-        metrics |= {"max_t": last.t, "threshold": last.threshold, "crop": float(CROPS[last.crop])}
+def _test_subject(experiment: Experiment, source: Source, watch: partial[None]) -> Outcome:
+    """Calls are matched on their declassified decisions, at once if that costs little. A difference
+    is a leak only if it also shows before the calls declassify anything different."""
 
-    if test.confirmation:
-        verdict = "leak"
-        difference = metrics["difference_ticks"] = test.confirmation.difference()
-        metrics["confirming_samples"] = len(test.confirmation)
-        decimals = 1 if abs(difference) < 100 else 0
-        size = f"{labels[1]} minus {labels[0]} is {difference:+,.{decimals}f} ticks"
-        findings.append(Finding("timing", detail=size))
-        scope = (
-            f"Timing {compared} gives |t| = {abs(last.t):.1f} after {samples:,} measurements, "
-            f"confirmed on fresh ones; {size}."
-        )
-    elif samples < FEWEST_FOR_VERDICT:
-        scope = (
-            f"{samples:,} measurements are too few for a verdict, which takes "
-            f"{FEWEST_FOR_VERDICT:,}; raise --seconds or --samples."
-        )
-    elif last.alarm:
-        scope = f"Timing {compared} raised an alarm that fresh measurements did not bear out."
-    else:
-        verdict = "clean"
-        limit = metrics["detectable_ticks"] = test.timings.detectable_difference(
-            last.threshold, step
-        )
-        scope = (
-            f"{samples:,} measurements of {compared} show no difference on this machine; "
-            f"a steady one of {float(f'{limit:.2g}'):,g} ticks would have shown."
-        )
-    return Outcome(
-        verdict=verdict,
-        scope=scope,
-        evidence="statistical",
-        inputs=[name],
-        findings=findings,
-        metrics=metrics,
-        series=_series(test, labels, step) if test.looks else {},
+    def matched_source(count: int) -> Draw:
+        return agreeing(source(count), experiment.rng)
+
+    watch(1)
+    declassifies = source(4).timings["watched"].any()
+    watch(0)
+    if not declassifies:
+        return experiment.run(matched_source)
+    calls = max(_PILOT_CALLS, Stopwatch(source, experiment.rng).batch)
+    pilot = source(calls)
+    share = len(agreeing(pilot, experiment.rng)) / len(pilot)
+
+    for matched in [True] if share >= _USUAL_SHARE else [False, True][: 1 + (share > 0)]:
+        compared = matched_source if matched else source
+        outcome = experiment.run(compared)
+        experiment = replace(experiment, keep=lambda _: None)
+        if matched and share < 0.9:
+            outcome = _noted(
+                outcome, f"Only calls that agree on declassified values count: {share:.1%} of all."
+            )
+        if outcome.verdict != "leak":
+            return outcome
+        if (call := first_disagreement(source, watch, calls, matched)) is None:
+            return outcome
+        if experiment.run(compared).verdict == "leak":  # the clock now stops at that call
+            return outcome
+        watch(0)
+    reason = (
+        f"But the classes differ in declassified value number {call}, which may show in the "
+        "timing, and no leak shows before it. Choose --inputs that agree on it."
     )
+    return replace(_noted(outcome, reason), verdict="inconclusive", findings=[])
 
 
-def _series(test: SequentialTest, labels: tuple[str, str], step: float) -> dict[str, Any]:
-    edges, counts = (test.timings + (test.confirmation or Histogram())).binned(_PLOT_BINS, step)
-    return {
-        "t_by_samples": {
-            "samples": [look.samples for look in test.curve],
-            "t": [round(abs(look.t), 3) for look in test.curve],
-            "threshold": [round(look.threshold, 3) for look in test.curve],
-        },
-        "distribution": {
-            "labels": list(labels),
-            "edges": edges.tolist(),
-            "counts": counts.astype(int).tolist(),
-        },
-    }
+def _test_harness(build: Build, subject: DudectHarness, settings: Settings) -> Outcome:
+    """A harness may start several tests. The worst decides."""
+    if settings.inputs:
+        raise UsageError("--inputs does not apply to a dudect harness, which makes its own")
+    upstream = build_upstream(build, subject, settings.dudect) if settings.dudect else None
+    labels, rng = ("class 0", "class 1"), settings.rng("timing")
+    outcomes: list[Outcome] = []
+    with (
+        start_harness(build, int(rng.integers(1 << 63))) as device,
+        keeping(settings.keep, labels) as keep,
+    ):
+        device.pin(usable_cores()[-1])
+        experiment = Experiment("the harness's", labels, settings, rng, keep)
+        for batch in islice(device.tests(), _MOST_HARNESS_TESTS):
+            outcomes.append(experiment.run(device.draw, batch))
+            experiment = replace(experiment, keep=lambda _: None)
+            if outcomes[-1].verdict == "leak":
+                break
+    outcome = min(outcomes, key=lambda each: _WORST_FIRST.index(each.verdict))
+    if len(outcomes) > 1:
+        place = f"test {outcomes.index(outcome) + 1} of the {len(outcomes)} that ran"
+        outcome = _noted(outcome, f"That is the harness's {place}; none did worse.")
+    if len(outcomes) == _MOST_HARNESS_TESTS and outcome.verdict == "clean":
+        outcome = replace(_noted(outcome, "Any further ones did not run."), verdict="inconclusive")
+    return beside_upstream(outcome, upstream, batch, settings) if upstream else outcome
+
+
+def _noted(outcome: Outcome, sentence: str) -> Outcome:
+    return replace(outcome, scope=f"{outcome.scope} {sentence}")

@@ -1,6 +1,8 @@
 """The timings of two classes, kept as counts so that any crop can be tested at any time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +14,73 @@ CROPS = np.append(1 - 0.5 ** (np.arange(1, 101) / 10), 1.0)
 
 _FEWEST_IN_CROP = 100
 _BODY = 0.9
+_BITS = 13
 
 
 @dataclass(frozen=True)
 class Histogram:
     values: Floats = field(default_factory=lambda: np.empty(0))
     """Distinct and rising."""
-    counts: Floats = field(default_factory=lambda: np.empty((2, 0)))
-    """How often each class took each value."""
+    parts: Floats = field(default_factory=lambda: np.empty((4, 0)))
+    """How often each value came: in class 0 and class 1 of one random half, then of the other."""
 
     @classmethod
-    def of(cls, classes: NDArray[np.integer], times: Floats) -> "Histogram":
-        return cls._gather(times, np.array([classes == 0, classes == 1], np.float64))
+    def of(cls, parts: NDArray[np.integer], times: Floats) -> "Histogram":
+        """Each timing with its part. Plain classes put them all in the first half."""
+        tallies = [np.unique(times[parts == part], return_counts=True) for part in range(4)]
+        return cls._gather(*zip(*tallies, strict=True))
 
     @classmethod
-    def _gather(cls, values: Floats, counts: Floats) -> "Histogram":
-        distinct, slots = np.unique(values, return_inverse=True)
-        return cls(distinct, np.array([np.bincount(slots, row, len(distinct)) for row in counts]))
+    def in_halves(
+        cls, classes: NDArray[np.uint8], times: Floats, rng: np.random.Generator, centre: float
+    ) -> "Histogram":
+        """Distances from `centre` keep 13 significant bits, which bounds the number of values."""
+        centre = round(centre) if abs(centre) > 1 << _BITS else 0  # whole numbers stay whole
+        fraction, exponent = np.frexp(times - centre)
+        coarse = centre + np.ldexp(np.round(np.ldexp(fraction, _BITS)), exponent - _BITS)
+        return cls.of(classes + 2 * rng.integers(2, size=len(times), dtype=np.uint8), coarse)
+
+    @classmethod
+    def _gather(cls, values: Sequence[Floats], counts: Sequence[Floats]) -> "Histogram":
+        """From the values and counts of each part. A value may come more than once."""
+        distinct = np.unique(np.concatenate(values))
+        rows = np.zeros((4, len(distinct)))
+        for row, own, count in zip(rows, values, counts, strict=False):
+            row += np.bincount(np.searchsorted(distinct, own), count, len(distinct))
+        return cls(distinct, rows)
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        values = np.concatenate([self.values, other.values])
-        return self._gather(values, np.hstack([self.counts, other.counts]))
+        values = np.union1d(self.values, other.values)
+        parts = np.zeros((4, len(values)))
+        for each in (self, other):
+            parts[:, np.searchsorted(values, each.values)] += each.parts
+        return Histogram(values, parts)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How often each class took each value."""
+        return self.parts[:2] + self.parts[2:]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [int(size) for size in self.counts.sum(axis=1)]
+
+    def control(self) -> "Histogram":
+        """Class 0's two halves as if they were classes. They differ in nothing."""
+        return self._comparing(0, 2)
+
+    def halves(self) -> tuple["Histogram", "Histogram"]:
+        return self._comparing(0, 1), self._comparing(2, 3)
+
+    def _comparing(self, first: int, second: int) -> "Histogram":
+        rows = self.parts[[first, second]]
+        return Histogram(self.values, np.vstack([rows, np.zeros_like(rows)]))
+
+    def smallest_gap(self) -> float:
+        return float(np.diff(self.values).min()) if len(self.values) > 1 else 1.0
 
     def __len__(self) -> int:
-        return int(self.counts.sum())
+        return int(self.parts.sum())
 
     def quantile(self, fraction: float) -> float:
         """Of both classes together."""
@@ -67,13 +112,12 @@ class Histogram:
         shows a shorter delay as one whole step, in that share of the calls.
         """
         pooled = self.counts.mean(axis=0)
-        nothing = np.zeros_like(pooled)
 
         def is_found(delay: float) -> bool:
             steps, share = divmod(delay / step, 1)
-            values = [self.values + offset * step for offset in (0, steps, steps + 1)]
-            counts = [[pooled, nothing, nothing], [nothing, pooled * (1 - share), pooled * share]]
-            delayed = self._gather(np.concatenate(values), np.array(counts).reshape(2, -1))
+            later = np.concatenate([self.values + each * step for each in (steps, steps + 1)])
+            shared = np.concatenate([pooled * (1 - share), pooled * share])
+            delayed = self._gather([self.values, later], [pooled, shared])
             return bool(np.abs(delayed.cropped_t()).max() >= threshold + 1.28)
 
         missed, found = step * 1e-5, step + 2 * float(np.ptp(self.values))

@@ -5,17 +5,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ctlab.leakage.ttest.histogram import CROPS, Histogram
+from ctlab.leakage.ttest.histogram import Histogram
 from ctlab.leakage.ttest.welch import corrected_threshold
 
 FEWEST_FOR_VERDICT = 1000
 
-_FALSE_ALARM_RATE = 0.01
+_FALSE_ALARM_RATE = 0.05  # of an alarm, which must then be confirmed
+# The crops overlap so much that by chance their largest |t| is that of about 15 separate tests.
+_SEPARATE_TESTS = 20
 _GROWTH_BETWEEN_LOOKS = 1.2
 _CONFIRMING_T = 3.7  # one test of a known sign: chance passes it once in 10,000 times
+_CONFIRMING_HALF_T = 2.33
 
 Measure = Callable[[int], Histogram]
 """Takes that many fresh measurements, or fewer if the budget ends first."""
+
+
+def threshold_at(look: int) -> float:
+    """Look k may spend 1 / (k (k + 1)) of the false-alarm rate; those shares add up to 1."""
+    return corrected_threshold(_FALSE_ALARM_RATE / (look * (look + 1)), _SEPARATE_TESTS)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class SequentialTest:
     """The looks, and some taken during confirmation, which decide nothing but are plotted."""
 
     def run(self, measure: Measure, measure_to_confirm: Measure) -> None:
-        while fresh := measure(self._next_portion()):
+        while fresh := measure(self.next_portion()):
             self.timings += fresh
             look = self._look()
             if look.alarm:
@@ -57,16 +65,32 @@ class SequentialTest:
                     return
                 self.timings += fresh
 
-    def _next_portion(self) -> int:
-        if not self.looks:
-            return FEWEST_FOR_VERDICT // 2
-        return int(len(self.timings) * (_GROWTH_BETWEEN_LOOKS - 1))
+    def next_portion(self) -> int:
+        return max(FEWEST_FOR_VERDICT // 2, int(len(self.timings) * (_GROWTH_BETWEEN_LOOKS - 1)))
+
+    def record(self, timings: Histogram) -> None:
+        """Add timings that were taken already. They are plotted, and `settle` judges them."""
+        self.timings += timings
+        if not self.curve or len(self.timings) >= _GROWTH_BETWEEN_LOOKS * self.curve[-1].samples:
+            self.curve.append(Look.at(self.timings, threshold_at(1)))
+
+    def settle(self) -> None:
+        """One look at all that was recorded. With no fresh timings to be had, each half of them
+        must bear out an alarm."""
+        self.curve = [look for look in self.curve if look.samples < len(self.timings)]
+        look = self._look()
+        halves = (half.cropped_t()[look.crop] * np.sign(look.t) for half in self.timings.halves())
+        if look.alarm and min(halves) >= _CONFIRMING_HALF_T:
+            self.confirmation = self.timings
+
+    @property
+    def everything(self) -> Histogram:
+        if self.confirmation is None or self.confirmation is self.timings:
+            return self.timings
+        return self.timings + self.confirmation
 
     def _look(self) -> Look:
-        # Look k may spend 1 / (k (k + 1)) of the false-alarm rate; those shares add up to 1.
-        k = len(self.looks) + 1
-        threshold = corrected_threshold(_FALSE_ALARM_RATE / (k * (k + 1)), len(CROPS))
-        self.looks.append(Look.at(self.timings, threshold))
+        self.looks.append(Look.at(self.timings, threshold_at(len(self.looks) + 1)))
         self.curve.append(self.looks[-1])
         return self.looks[-1]
 

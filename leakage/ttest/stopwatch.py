@@ -1,19 +1,46 @@
-"""Times two classes of inputs, interleaved at random."""
+"""Takes timings in batches, and makes them comparable."""
 
 import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctlab.harness.subjects.base import Sampler
 from ctlab.harness.targets.device import Signature
 from ctlab.harness.targets.native import NativeDevice
+from ctlab.harness.targets.timings import Draw
 from ctlab.leakage.ttest.histogram import Histogram
 from ctlab.leakage.ttest.welch import Floats
 
+Source = Callable[[int], Draw]
+"""Times that many calls, with the classes interleaved at random."""
+
 _BATCH_SECONDS = 0.02
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 1 << 20
+_LARGEST_BATCH = 1 << 15
 _WARM_UP_SHARE = 32
 _FEWEST_TO_LEVEL = 16
+
+
+def interleaved(
+    device: NativeDevice,
+    signature: Signature,
+    samplers: tuple[Sampler, Sampler],
+    rng: np.random.Generator,
+) -> Source:
+    """Both classes take the same path from here: they are rows of one shuffled array."""
+    most = max(2, _BATCH_BYTES // (signature.secret_bytes + signature.pub_bytes))
+
+    def draw(count: int) -> Draw:
+        count = min(count, most)
+        firsts = (count + int(rng.integers(2))) // 2
+        pool = np.vstack([samplers[0](firsts), samplers[1](count - firsts)])
+        order = rng.permutation(count)
+        timings = device.time(signature, pool.take(order, axis=0))
+        return Draw((order >= firsts).astype(np.uint8), timings)
+
+    return draw
 
 
 class Stopwatch:
@@ -22,49 +49,46 @@ class Stopwatch:
 
     def __init__(
         self,
-        device: NativeDevice,
-        signature: Signature,
-        samplers: tuple[Sampler, Sampler],
+        source: Source,
         rng: np.random.Generator,
+        keep: Callable[[Draw], None] = lambda _: None,
     ) -> None:
-        self._device = device
-        self._signature = signature
-        self._samplers = samplers
+        self._source = source
         self._rng = rng
+        self._keep = keep
         self._level: float | None = None
         self.step = 0
         """The unit in which the time-stamp counter moves."""
+        source(2)  # the first call may have to prepare inputs, or load code
         started = time.perf_counter()
-        self._device.time(signature, samplers[1](2))
+        source(2)
         calls = int(2 * _BATCH_SECONDS / (time.perf_counter() - started))
-        self._batch = max(2, min(calls, self._largest_batch))
+        self.batch = max(2, min(calls, _LARGEST_BATCH))
 
-    @property
-    def _largest_batch(self) -> int:
-        return max(2, _BATCH_BYTES // (self._signature.secret_bytes + self._signature.pub_bytes))
-
-    def measure(self, count: int, deadline: float) -> Histogram:
+    def draws(self, count: float, deadline: float) -> Iterator[Draw]:
         """`count` measurements, or as many as fit before `deadline` on the monotonic clock."""
+        while count > 0 and (started := time.monotonic()) < deadline:
+            size = int(min(self.batch, max(count, 2)))
+            draw = self._source(size + size // _WARM_UP_SHARE)
+            draw = draw[len(draw) // (_WARM_UP_SHARE + 1) :]
+            if size == self.batch and time.monotonic() - started < _BATCH_SECONDS:
+                self.batch = min(2 * self.batch, _LARGEST_BATCH)
+            if draw := draw[: int(min(count, len(draw)))]:
+                self.step = int(np.gcd(self.step, np.gcd.reduce(draw.timings["ticks"])))
+                self._keep(draw)
+                count -= len(draw)
+                yield draw
+
+    def measure(self, count: float, deadline: float) -> Histogram:
         timings = Histogram()
-        while len(timings) < count and (started := time.monotonic()) < deadline:
-            size = min(self._batch, count - len(timings))
-            timings += self._measure_batch(size)
-            if size == self._batch and time.monotonic() - started < _BATCH_SECONDS:
-                self._batch = min(2 * self._batch, self._largest_batch)
+        for draw in self.draws(count, deadline):
+            levelled = self._levelled(draw.timings["ticks"].astype(np.float64), draw.classes)
+            timings += Histogram.in_halves(draw.classes, levelled, self._rng, self._level or 0)
         return timings
 
-    def _measure_batch(self, size: int) -> Histogram:
-        warm_up = size // _WARM_UP_SHARE
-        total = size + warm_up
-        order = self._rng.permutation(total)
-        classes = (order >= total // 2).astype(np.uint8)
-        pool = np.vstack([self._samplers[0](total // 2), self._samplers[1](total - total // 2)])
-        ticks = self._device.time(self._signature, pool[order])["ticks"][warm_up:]
-        self.step = int(np.gcd(self.step, np.gcd.reduce(ticks)))
-        return Histogram.of(classes[warm_up:], self._levelled(ticks.astype(np.float64)))
-
-    def _levelled(self, ticks: Floats) -> Floats:
-        if len(ticks) < _FEWEST_TO_LEVEL:
+    def _levelled(self, ticks: Floats, classes: NDArray[np.uint8]) -> Floats:
+        """A batch that is mostly of one class is left alone: its level may be the leak."""
+        if len(ticks) < _FEWEST_TO_LEVEL or not 0.25 < classes.mean() < 0.75:
             return ticks
         level = float(ticks[ticks <= np.median(ticks)].mean())
         self._level = self._level or level

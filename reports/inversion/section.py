@@ -51,8 +51,8 @@ def _conclusions(study: Study) -> list[str]:
     if ktt := study.slowdowns("ktt", "fermat-compact"):
         close = [f"{p:,}" for p, ratio in ktt.items() if ratio < 1.1]
         sentences.append(
-            f"ktt takes {_span(ktt.values())} times as long as fermat-compact. The paper calls it a "
-            "valid alternative at the smaller sizes; here it comes within 10% "
+            f"ktt takes {_span(ktt.values())} times as long as fermat-compact. The paper calls it "
+            "a valid alternative at the smaller sizes; here it comes within 10% "
             + (f"at P = {listed(close)}." if close else "at none of these.")
         )
     if costs := [ratio for name in METHODS for ratio in _blinding(study, name)]:

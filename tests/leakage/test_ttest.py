@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
-from ctlab.leakage.ttest.analysis import conclude
 from ctlab.leakage.ttest.histogram import CROPS, Histogram
 from ctlab.leakage.ttest.sequential import SequentialTest
+from ctlab.leakage.ttest.verdict import conclude
 
 
 def simulate(rng, count, delay=0.0):

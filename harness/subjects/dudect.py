@@ -1,0 +1,72 @@
+"""A harness written for dudect, with the sources that it needs."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctlab.harness.subjects.base import DRIVERS, Subject, Use
+from ctlab.harness.text_files import read_text
+from ctlab.impls.errors import UsageError
+from ctlab.impls.model import Recipe
+
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx")
+SOURCE_SUFFIXES = (".c", ".s", ".S", *CXX_SUFFIXES)
+OUR_HEADER = DRIVERS / "dudect"
+
+_MAX_BYTES = 64 << 20
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^">\n]*/)?dudect\.h[">]', re.MULTILINE)
+
+
+def is_harness(path: Path) -> bool:
+    if path.suffix not in (".c", *CXX_SUFFIXES) or not path.is_file():
+        return False
+    text = read_text(path, _MAX_BYTES)
+    implements = re.search(r"^\s*#\s*define\s+DUDECT_IMPLEMENTATION", text, re.MULTILINE)
+    return bool(implements or (_INCLUDE.search(text) and re.search(r"\bmain\s*\(", text)))
+
+
+class DudectHarness(Subject):
+    operations = ("do_one_computation",)
+    backends = ("portable", "avx2")
+    analyses = ("ttest",)
+
+    def __init__(
+        self, name: str, path: Path, sources: Sequence[Path] = (), includes: Sequence[Path] = ()
+    ) -> None:
+        self.name = name
+        self._path = path.resolve()
+        self._sources = tuple(sources)
+        self._includes = tuple(includes)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [self.name, *map(str, self._sources), *(f"-I{each}" for each in self._includes)]
+
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        return self.recipe_against(OUR_HEADER)
+
+    def recipe_against(self, header_folder: Path) -> Recipe:
+        """The harness is compiled from a copy that names this folder's `dudect.h`. A copy of
+        upstream's beside the original would otherwise be found first."""
+        header = f"#include {_quoted(header_folder / 'dudect.h')}"
+        text = _INCLUDE.sub(lambda _: header, read_text(self._path, _MAX_BYTES))
+        sources = tuple(source.resolve() for source in self._sources)
+        folders = (header_folder, self._path.parent, *(each.resolve() for each in self._includes))
+        has_cxx = any(source.suffix in CXX_SUFFIXES for source in (self._path, *sources))
+        return Recipe(
+            sources,
+            tuple(dict.fromkeys([*folders, *(source.parent for source in sources)])),
+            {f"harness{self._path.suffix}": f"#line 1 {_quoted(self._path)}\n{text}\n"},
+            libraries=("-lm", *["-lstdc++"] * has_cxx),
+        )
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        raise UsageError(f"{self.name} is a dudect harness, which only `ctlab ttest` can run")
+
+    def public_header(self, recipe: Recipe) -> str:
+        raise UsageError(f"{self.name} is a dudect harness, and makes no library")
+
+
+def _quoted(path: Path) -> str:
+    return json.dumps(str(path), ensure_ascii=False)

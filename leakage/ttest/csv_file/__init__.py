@@ -1,0 +1,1 @@
+"""Reads timings from text files, as people save them."""
