@@ -11,8 +11,8 @@ from typing import overload
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from ctlab.harness.compiler import Library, compile_library, link
-from ctlab.harness.files import digest_of, file_digest
+from ctlab.harness.compiler import Library, compile_library, files_in_flags, link
+from ctlab.harness.files import cache_folder, digest_of, file_digest
 from ctlab.harness.process import Command, NotCheckedError
 from ctlab.harness.subjects.base import DRIVERS, PACKAGE, Operation, Subject, Use
 from ctlab.harness.targets import native
@@ -47,6 +47,27 @@ class Build:
     @cached_property
     def recipe(self) -> Recipe:
         return self.subject.recipe(self.toolchain.backend, self.use)
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        """All that is compiled, but for ctlab's own drivers."""
+        has_adapter = not self.subject.analyses
+        adapter = [self.subject.adapter(self.toolchain.backend, self.use)] if has_adapter else []
+        return [self.recipe, *self.recipe.parts, *adapter]
+
+    @property
+    def tools(self) -> dict[str, str]:
+        return {"cc": self.toolchain.version}
+
+    def ingredients(self) -> list[object]:
+        """The recipes, and by content the compiler and every file that it read."""
+        libraries = [self.library] if self.subject.analyses else [self.library, self.adapter]
+        generated = cache_folder("generated").parts
+        read = {path for each in libraries for file in each.objects for path in file.inputs}
+        words = [*self.toolchain.command, *self.recipe.flags, *self.recipe.libraries]
+        files = [path for path in read if path.parts[: len(generated)] != generated]
+        files += [*files_in_flags(words), *self.subject.data_files]
+        return [self.recipes, self.tools, sorted((p.name, file_digest(p)) for p in files)]
 
     @cached_property
     def library(self) -> Library:

@@ -18,7 +18,6 @@ from ctlab.harness.toolchain import NEWLIB_REMEDY, Toolchain
 from ctlab.impls.model import Recipe
 
 COMPILE_SECONDS = 300
-_compilers = ThreadPoolExecutor(len(usable_cores()))
 
 
 @dataclass(frozen=True)
@@ -52,20 +51,27 @@ def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
     sources = [*recipe.sources, *(generated / name for name in compiled)]
     include_dirs = (generated, *recipe.include_dirs)
     command = [*toolchain.command, *recipe.flags, *(f"-I{folder}" for folder in include_dirs)]
-    objects = _compilers.map(lambda source: _compile(source, command, toolchain), sources)
+    with ThreadPoolExecutor(len(usable_cores())) as compilers:
+        objects = list(compilers.map(lambda source: _compile(source, command, toolchain), sources))
     parts = [each for part in recipe.parts for each in compile_library(part, toolchain).objects]
     return Library((*objects, *parts), include_dirs, toolchain.binutil("ar"))
 
 
 def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Toolchain) -> Path:
     """An executable of cached objects and archives."""
-    named_files = [file_digest(Path(flag)) for flag in [*toolchain.command, *flags]]
+    named_files = [file_digest(path) for path in files_in_flags([*toolchain.command, *flags])]
     key = digest_of(toolchain.command, toolchain.version, inputs, flags, named_files)
     path = cache_folder("programs") / f"{name}-{key}"
     if not path.exists():
         with atomically(path) as scratch:
             _run_step("linking", [*toolchain.command, "-o", scratch, *inputs, *flags], toolchain)
     return path
+
+
+def files_in_flags(words: Iterable[str]) -> list[Path]:
+    """Such as the compiler itself, a library, `@options` and `-specs=FILE`."""
+    names = (word.removeprefix("@").rpartition("=")[2] for word in words)
+    return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
 
 
 def write_generated(files: Mapping[str, str]) -> Path:
@@ -83,7 +89,8 @@ def _compile(source: Path, command: list[str], toolchain: Toolchain) -> ObjectFi
     surroundings = [os.environ.get(name) for name in ("CPATH", "C_INCLUDE_PATH")]
     if any(not flag.startswith(("-O", "-g", "-m", "-I/", "-D", "/")) for flag in command):
         surroundings.append(str(Path.cwd()))  # a flag may name a relative path
-    key = digest_of(command, toolchain.version, file_digest(Path(command[0])), source, surroundings)
+    named_files = [file_digest(path) for path in files_in_flags(command)]
+    key = digest_of(command, toolchain.version, named_files, source, surroundings)
     listing = folder / f"{key}.json"
 
     def named_by(inputs: Iterable[Path]) -> ObjectFile:

@@ -44,8 +44,17 @@ def atomically(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say by itself which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
-    with atomically(path) as scratch, scratch.open("wb") as file:
+    with naming(path), atomically(path) as scratch, scratch.open("wb") as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())

@@ -28,6 +28,7 @@ def describe_machine() -> dict[str, str | int]:
     """The `machine` field of a record."""
     return {
         "cpu": _cpuinfo().get("model name", platform.machine()),
+        "cpu_id": "/".join(_cpuinfo().get(key, "?") for key in ("cpu family", "model", "stepping")),
         "cores": os.cpu_count() or 1,
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
     }

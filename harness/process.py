@@ -5,15 +5,11 @@ import os
 import shutil
 import signal
 import subprocess
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 Command = Sequence[str | Path]
-
-_running: set[subprocess.Popen[bytes]] = set()
-_stopping = threading.Event()
 
 
 class NotCheckedError(Exception):
@@ -28,27 +24,19 @@ def require_tool(name: str) -> str:
     return path
 
 
-def require_not_interrupted() -> None:
-    if _stopping.is_set():
-        raise NotCheckedError("the run was interrupted")
-
-
 @contextlib.contextmanager
 def child(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Start a process in a group of its own, and kill the whole group on leaving."""
-    require_not_interrupted()
     options.setdefault("stdin", subprocess.DEVNULL)
     try:
         process = subprocess.Popen(command, start_new_session=True, **options)
     except OSError as error:
         raise NotCheckedError(f"cannot start {command[0]}: {error.strerror}") from error
-    _running.add(process)
     with process:
         try:
             yield process
         finally:
             _kill_group(process)
-            _running.discard(process)
 
 
 def run(command: Command, timeout: float, **options: Any) -> subprocess.CompletedProcess[str]:
@@ -61,18 +49,6 @@ def run(command: Command, timeout: float, **options: Any) -> subprocess.Complete
             raise NotCheckedError(f"{name} did not finish within {timeout:g} s") from None
     stdout, stderr = (stream.decode(errors="replace") for stream in output)
     return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
-
-
-@contextlib.contextmanager
-def stopping_children() -> Iterator[None]:
-    """Kill every child and refuse new ones meanwhile, so that worker threads end at once."""
-    _stopping.set()
-    try:
-        for process in list(_running):
-            _kill_group(process)
-        yield
-    finally:
-        _stopping.clear()
 
 
 def describe_exit(status: int) -> str:

@@ -1,7 +1,7 @@
 """Result records: what every analysis returns, and all that a report reads."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Verdict = Literal["clean", "pass", "leak", "fail", "inconclusive", "not-checked"]
@@ -81,6 +81,8 @@ class Record(Outcome):
     campaign: str | None = None
     seed: int = 0
     source_digest: str = ""
+    fingerprint: str = ""
+    """Of all that the result depends on. A campaign does not repeat a job while it holds."""
     machine: dict[str, Any] = field(default_factory=dict)
     command: str = ""
     finished: str = ""
@@ -105,7 +107,7 @@ class Record(Outcome):
         return " ".join(part for part in (self.backend, self.cc, self.opt) if part)
 
     def to_json(self) -> dict[str, Any]:
-        fields = asdict(self)
+        fields = vars(self) | {"findings": [dict(vars(each)) for each in self.findings]}
         leading = ("analysis", "subject", "op", "backend", "cc", "opt", "use")
         return {name: fields[name] for name in leading} | fields
 

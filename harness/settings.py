@@ -11,7 +11,7 @@ from ctlab.impls.errors import UsageError, unknown
 if TYPE_CHECKING:
     import numpy as np
 
-EFFORT = ("seed", "timeout", "seconds", "samples", "evidence", "keep", "keys")
+EFFORT = ("seed", "timeout", "job_seconds", "seconds", "samples", "evidence", "keep", "keys")
 _POWER = ("tvla", "spa")
 
 
@@ -42,6 +42,9 @@ class Settings:
     seed: int = _option(0, int, "the seed of all inputs", most=2**64)
     timeout: float = _option(
         DEFAULT_CALL_SECONDS, float, "seconds allowed for one call", least=0.01, most=10_000
+    )
+    job_seconds: float | None = _option(
+        None, float, "seconds allowed for one whole job", least=0.01, most=1e6
     )
     rsp: Path | None = _option(None, Path, "a known-answer file to check against", "kat")
     evidence: str = _option(

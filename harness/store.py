@@ -1,29 +1,45 @@
-"""`results.json`: the versioned file in which a folder keeps its records."""
+"""`results.json`: the versioned file in which a folder keeps its records.
+
+Two logs may lie beside it, with a results document on each line. While the file is large, new
+records go to the journal first. Records that a campaign no longer asks for go to the other."""
 
 import contextlib
 import fcntl
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from ctlab.harness.files import make_folder, write_atomically
+from ctlab.harness.files import make_folder, naming, write_atomically
 from ctlab.harness.records import Record
 from ctlab.harness.text_files import read_text
 from ctlab.impls.errors import UsageError
 
 SCHEMA = 1
 RESULTS_FILE = "results.json"
+JOURNAL_FILE, EARLIER_FILE = "journal.jsonl", "earlier.jsonl"
 _MAX_BYTES = 1 << 30
+_QUICK_TO_REWRITE = 1 << 20
 _RECORDS = TypeAdapter(list[Record])
 
 
 def results_document(records: Iterable[Record]) -> str:
     """One record to a line, which keeps the file quick to write and easy to compare."""
-    lines = ",\n".join(json.dumps(record.to_json(), allow_nan=False) for record in records)
-    return f'{{"schema": {SCHEMA}, "results": [\n{lines}\n]}}\n'
+    return _document([_line(record) for record in records])
+
+
+def _line(record: Record) -> str:
+    return json.dumps(record.to_json(), allow_nan=False)
+
+
+def _document(lines: list[str]) -> str:
+    return f'{{"schema": {SCHEMA}, "results": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def parse_records(plain: object) -> list[Record]:
+    return _RECORDS.validate_python(plain)
 
 
 def load_results(location: Path) -> list[Record]:
@@ -31,8 +47,15 @@ def load_results(location: Path) -> list[Record]:
     path = location / RESULTS_FILE if location.is_dir() else location
     if not path.exists():
         raise UsageError(f"no results in {location}: store some with `--out {location}`")
+    # The journal is read first: it is removed only once the file has all that it held.
+    pending = _read_log(path.with_name(JOURNAL_FILE)) if path.name == RESULTS_FILE else {}
+    records = _parse(read_text(path, _MAX_BYTES), path)
+    return [record for record in records if record.id not in pending] + list(pending.values())
+
+
+def _parse(text: str, path: Path) -> list[Record]:
     try:
-        document = json.loads(read_text(path, _MAX_BYTES), parse_constant=_refuse)
+        document = json.loads(text, parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict) or not {"schema", "results"} <= document.keys():
@@ -42,11 +65,28 @@ def load_results(location: Path) -> list[Record]:
             f"{path} has schema {document['schema']!r}, and this ctlab reads schema {SCHEMA}"
         )
     try:
-        return _RECORDS.validate_python(document["results"])
+        return parse_records(document["results"])
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(str(step) for step in ("results", *problem["loc"]))
         raise UsageError(f"{path}: {where}: {problem['msg']}") from None
+
+
+def _read_log(path: Path) -> dict[str, Record]:
+    """The latest record for each id. A line that was cut short is left out, and its job redone."""
+    records = {}
+    with contextlib.suppress(FileNotFoundError), path.open(errors="replace") as lines:
+        for line in lines:
+            with contextlib.suppress(UsageError):
+                records |= {record.id: record for record in _parse(line, path)}
+    return records
+
+
+def _append(path: Path, records: list[Record]) -> None:
+    with naming(path), path.open("a") as log:
+        log.write("\n" + results_document(records).replace("\n", ""))
+        log.flush()
+        os.fsync(log.fileno())
 
 
 def _refuse(constant: str) -> None:
@@ -60,27 +100,76 @@ class ResultStore:
         self.folder = make_folder(folder)
         if not os.access(folder, os.W_OK):
             raise UsageError(f"cannot write to {folder}")
+        self._path = self.folder / RESULTS_FILE
+        self._journal = self.folder / JOURNAL_FILE
+        self._state: object = None
+        self._entries: list[tuple[Record, str]] = []
         self.load()  # a file that we cannot read must be reported before any work, and kept
 
     def load(self) -> list[Record]:
-        return load_results(self.folder) if (self.folder / RESULTS_FILE).exists() else []
+        if (state := self._current_state()) != self._state:
+            records = load_results(self.folder) if self._path.exists() else []
+            self._state, self._entries = state, [(record, _line(record)) for record in records]
+        return [record for record, _ in self._entries]
+
+    def history(self) -> dict[str, Record]:
+        """By id, with the records that were set aside."""
+        return _read_log(self.folder / EARLIER_FILE) | {record.id: record for record in self.load()}
 
     def add(self, records: list[Record], campaign: str | None = None) -> None:
         """With `campaign`, these take the place of all that it stored before."""
-        ids = {record.id for record in records}
-        with self._locked():
-            kept = [
-                r
-                for r in self.load()
-                if r.id not in ids and not (campaign and r.campaign == campaign)
-            ]
-            write_atomically(self.folder / RESULTS_FILE, results_document(kept + records))
+        with _locked(self.folder):
+            if (
+                not campaign
+                and self._path.exists()
+                and self._path.stat().st_size > _QUICK_TO_REWRITE
+            ):
+                _append(self._journal, records)
+            else:
+                self._rewrite(records, campaign)
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        handle = os.open(self.folder, os.O_RDONLY)
+    def tidy(self) -> None:
+        """Move the journal into the file, if there is room."""
+        if self._journal.exists():
+            with contextlib.suppress(OSError), _locked(self.folder):
+                self._rewrite([], None)
+
+    def reserved(self, tell: Callable[[str], None]) -> contextlib.AbstractContextManager[None]:
+        """A second campaign waits for the first, and then finds the jobs that they share done."""
+        (lock := self.folder / ".running").touch()
+        return _locked(lock, lambda: tell(f"Waiting for another run in {self.folder} to end."))
+
+    def _rewrite(self, records: list[Record], campaign: str | None) -> None:
+        ids = {record.id for record in records}
+        self.load()
+        others = [(record, line) for record, line in self._entries if record.id not in ids]
+        if dropped := [record for record, _ in others if campaign and record.campaign == campaign]:
+            _append(self.folder / EARLIER_FILE, dropped)
+            others = [(record, line) for record, line in others if record.campaign != campaign]
+        entries = others + [(record, _line(record)) for record in records]
+        write_atomically(self._path, _document([line for _, line in entries]))
+        self._journal.unlink(missing_ok=True)
+        self._state, self._entries = self._current_state(), entries
+
+    def _current_state(self) -> list[tuple[int, int, int]]:
+        found = []
+        for path in (self._path, self._journal):
+            with contextlib.suppress(FileNotFoundError):
+                status = path.stat()
+                found.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        return found
+
+
+@contextlib.contextmanager
+def _locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    handle = os.open(path, os.O_RDONLY)
+    try:
         try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
             fcntl.flock(handle, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(handle)
+        yield
+    finally:
+        fcntl.flock(handle, fcntl.LOCK_UN)  # a worker forked meanwhile shares the descriptor
+        os.close(handle)

@@ -33,6 +33,8 @@ class Analysis:
     """The only operation that it applies to."""
     default_use: Callable[[Settings], dict[str, str]] = lambda _: {}
     from_file: FromFile | None = None
+    splits: bool = False
+    """The module also has `count_parts`, `analyse_part` and `merge`, to share a long job out."""
     whole_kem: bool = False
     """A KEM's three operations are one job, under the name `kem`."""
 
@@ -70,6 +72,7 @@ ANALYSES = {
         "compare the power that two input classes draw on a Cortex-M",
         "ctlab.leakage.spa.tvla.analysis",
         backend="cortex-m4",
+        splits=True,
         from_file=FromFile(
             "--traces",
             "test stored traces instead: a trace set, .cwp, .trs or .npy",

@@ -2,8 +2,9 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ BUILT_IN = {
 _AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops", "includes")
 _EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", DECLARED)
 
+Options = dict[Field[Any], list[Any]]
+
 
 @dataclass(frozen=True)
 class Campaign:
@@ -41,89 +44,128 @@ def load_campaign(
     if not path.suffix and not path.is_file():
         raise unknown("campaign", argument, BUILT_IN)
     top = read_toml(path, SCHEMA)
-    top.allow_only(("schema", "name", "summary", "entry"))
-    matrices, problems = [], []
-    for entry in top.tables("entry"):
-        try:
-            matrices += _read_entry(entry, overrides or {}, full)
-        except UsageError as problem:
-            problems.append(str(problem))
-    if problems:
-        raise UsageError("\n".join(problems))
+    entries = list(top.tables("entry"))
+    mistakes = _Mistakes()
+    with mistakes.noting():
+        top.allow_only(("schema", "name", "summary", "entry"))
+    _refuse_if_too_large(entries, full)
+    matrices = [m for entry in entries for m in _read_entry(entry, overrides or {}, full, mistakes)]
+    if mistakes:
+        raise UsageError("\n".join(dict.fromkeys(mistakes)))
     if not matrices:
         raise UsageError(f"{path} has no [[entry]], so there is nothing to run")
     return Campaign(top.get("name", str) or path.stem, top.get("summary", str) or "", matrices)
 
 
-def _read_entry(entry: Table, overrides: dict[str, Any], full: bool) -> list[Matrix]:
-    entry.allow_only(
-        (*_AXES, "more_subjects", "expect", *(option.name for option in fields(Settings)))
-    )
-    axes = {key: entry.get_list(key, str) for key in _AXES}
-    axes["subjects"] += entry.get_list("more_subjects", str) * full
+class _Mistakes(list[str]):
+    """All of a file's mistakes are reported together."""
+
+    @contextlib.contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as problem:
+            self.append(str(problem))
+
+    @contextlib.contextmanager
+    def blaming(self, entry: Table, key: str | None) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as problem:
+            self.append(str(entry.error(key, problem)))
+
+
+def _refuse_if_too_large(entries: list[Table], full: bool) -> None:
+    """From the lengths of the lists alone, before any subject is read."""
+    total = 0
+    for entry in entries:
+        lengths = {key: len(v) if isinstance(v, list) else 1 for key, v in entry.values.items()}
+        further = lengths.pop("more_subjects", 0)
+        lengths["subjects"] = lengths.get("subjects", 0) + full * further
+        total += math.prod(max(1, n) for key, n in lengths.items() if key != "includes")
+        if total > MAX_JOBS:
+            raise entry.error(None, f"this makes {total:,} jobs or more; the limit is {MAX_JOBS:,}")
+
+
+def _read_entry(
+    entry: Table, overrides: dict[str, Any], full: bool, mistakes: _Mistakes
+) -> list[Matrix]:
+    before = len(mistakes)
+    keys = (*_AXES, "more_subjects", "expect")
+    with mistakes.noting():
+        entry.allow_only((*keys, *(option.name for option in fields(Settings))))
+    axes: dict[str, list[str]] = {key: [] for key in keys}
+    for key in keys:
+        with mistakes.noting():
+            axes[key] = entry.get_list(key, str)
     for key in ("subjects", "analyses"):
-        if not axes[key]:
-            raise entry.error(key, f"this entry needs `{key}`")
-    expect = entry.get("expect", str)
-    for key, what, names, known in (
-        ("analyses", "analysis", axes["analyses"], ANALYSES),
-        ("backends", "back end", axes["backends"], BACKENDS),
-        ("expect", "expectation", [] if expect is None else [expect], _EXPECTATIONS),
+        if not axes[key] and len(mistakes) == before:
+            mistakes.append(str(entry.error(key, f"this entry needs `{key}`")))
+    for key, what, known in (
+        ("analyses", "analysis", ANALYSES),
+        ("backends", "back end", BACKENDS),
+        ("expect", "expectation", _EXPECTATIONS),
     ):
-        for name in names:
-            if name not in known:
-                raise entry.error(key, unknown(what, name, known))
-    with _blaming(entry, "subjects"):
-        subjects = resolve_subjects(axes["subjects"], axes["includes"], entry.path.parent)
-    with _blaming(entry, "use"):
-        uses = [parse_use(text.replace(",", " ").split()) for text in axes["use"]]
-    matrices = [
-        Matrix(
-            analysis,
-            subjects,
-            uses,
-            axes["backends"],
-            axes["cc"],
-            axes["opt"],
-            axes["ops"],
-            settings,
-            expect,
-        )
-        for analysis in axes["analyses"]
-        for settings in _read_settings(entry, analysis, axes["analyses"], overrides)
-    ]
-    with _blaming(entry, None):
-        plan(matrices)
-    return matrices
+        unknowns = (unknown(what, name, known) for name in axes[key] if name not in known)
+        mistakes += (str(entry.error(key, problem)) for problem in unknowns)
+    if len(axes["expect"]) > 1:
+        mistakes.append(str(entry.error("expect", "`expect` takes one value, not a list")))
+    names = axes["subjects"] + axes["more_subjects"] * full
+    for name in names:
+        with mistakes.blaming(entry, "subjects" if name in axes["subjects"] else "more_subjects"):
+            if not (entry.path.parent / name).exists():
+                resolve_subjects([name], (), entry.path.parent)
+    uses = []
+    for text in axes["use"]:
+        with mistakes.blaming(entry, "use"):
+            uses.append(parse_use(text.replace(",", " ").split()))
+    options = _read_options(entry, axes["analyses"], mistakes)
+    if len(mistakes) > before:
+        return []
+
+    with mistakes.blaming(entry, "subjects"):
+        subjects = resolve_subjects(names, axes["includes"], entry.path.parent)
+        build_axes = (axes["backends"], axes["cc"], axes["opt"], axes["ops"])
+        matrices = [
+            Matrix(analysis, subjects, uses, *build_axes, settings, *axes["expect"][:1])
+            for analysis in axes["analyses"]
+            for settings in _combinations(options, analysis, overrides)
+        ]
+        try:
+            plan(matrices)
+        except UsageError as problem:
+            mistakes.append(str(entry.error(_likely_key(str(problem), entry), problem)))
+        return matrices
+    return []
 
 
-def _read_settings(
-    entry: Table, analysis: str, all_analyses: list[str], overrides: dict[str, Any]
-) -> list[Settings]:
-    """Each combination, where options are lists."""
-    choices: dict[str, list[Any]] = {}
-    for option in fields(Settings):
-        kind, takers = option.metadata["type"], option.metadata["analyses"] or all_analyses
-        values: list[Any] = entry.get_list(option.name, str if kind is Path else kind)
-        if values and not set(takers) & set(all_analyses):
-            raise entry.error(option.name, f"`{option.name}` applies only to {', '.join(takers)}")
-        if len(values) > 1 and option.name in EFFORT:
-            raise entry.error(option.name, f"`{option.name}` takes one value, not a list")
-        values = [entry.path.parent / value if kind is Path else value for value in values]
-        with _blaming(entry, option.name):
-            for value in values:
+def _likely_key(problem: str, entry: Table) -> str | None:
+    words = {"ops": "operation", "use": "slot|method|--use", "opt": "flags", "backends": "back end"}
+    return next((k for k in words if k in entry.values and re.search(words[k], problem)), None)
+
+
+def _read_options(entry: Table, analyses: list[str], mistakes: _Mistakes) -> Options:
+    options: Options = {}
+    for option in (option for option in fields(Settings) if option.name in entry.values):
+        name, kind, takers = option.name, option.metadata["type"], option.metadata["analyses"]
+        with mistakes.noting():
+            values: list[Any] = entry.get_list(name, str if kind is Path else kind)
+            if takers and analyses and set(analyses) <= ANALYSES.keys() - set(takers):
+                raise entry.error(name, f"`{name}` applies only to {', '.join(takers)}")
+            if len(values) > 1 and name in EFFORT:
+                raise entry.error(name, f"`{name}` takes one value, not a list")
+            options[option] = [entry.path.parent / v if kind is Path else v for v in values]
+        for value in options.get(option, ()):
+            with mistakes.blaming(entry, name):
                 check_option(option, value)
-        if values and analysis in takers:
-            choices[option.name] = values
-    if math.prod(map(len, choices.values())) > MAX_JOBS:
-        raise entry.error(None, f"this entry asks for more than {MAX_JOBS:,} jobs")
-    combinations = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
-    return [Settings(**values | overrides) for values in combinations]
+    return options
 
 
-@contextlib.contextmanager
-def _blaming(entry: Table, key: str | None) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as problem:
-        raise entry.error(key, problem) from None
+def _combinations(options: Options, analysis: str, overrides: dict[str, Any]) -> list[Settings]:
+    choices = {
+        option.name: values
+        for option, values in options.items()
+        if values and analysis in (option.metadata["analyses"] or [analysis])
+    }
+    given = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
+    return [Settings(**values | overrides) for values in given]

@@ -66,6 +66,11 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("campaign", nargs="?", default="quick", help="a name (quick) or a TOML file")
     run.add_argument("--out", type=Path, metavar="DIR", help="the folder to fill (out/CAMPAIGN)")
     run.add_argument("--full", action="store_true", help="add the campaign's further subjects")
+    run.add_argument("--dry-run", action="store_true", help="show the jobs, and run none")
+    run.add_argument("--fresh", action="store_true", help="run unchanged jobs again too")
+    run.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler"
+    )
     _add_settings(run, None)
     _add_ci_formats(run)
 

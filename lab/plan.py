@@ -61,6 +61,11 @@ class Job:
         return ANALYSES[self.analysis].timed or self.settings.bench != "emulated"
 
     @property
+    def stays_here(self) -> bool:
+        """It writes files or needs the board, so it is not for a cluster."""
+        return self.settings.keep is not None or self.settings.bench != "emulated"
+
+    @property
     def label(self) -> str:
         what = self.builds[0].label if len(self.builds) == 1 else f"{len(self.builds)} builds"
         return f"{self.analysis} {self.op} of {what}"

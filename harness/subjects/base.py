@@ -125,6 +125,11 @@ class Subject(ABC):
     """The only ones that apply, if not all do."""
 
     @property
+    def data_files(self) -> list[Path]:
+        """What it reads, apart from code."""
+        return []
+
+    @property
     def arguments(self) -> list[str]:
         """The words that name it on the command line."""
         return [self.name]

@@ -40,6 +40,10 @@ class DudectHarness(Subject):
         self._includes = tuple(includes)
 
     @property
+    def data_files(self) -> list[Path]:
+        return [self._path]
+
+    @property
     def arguments(self) -> list[str]:
         return [self.name, *map(str, self._sources), *(f"-I{each}" for each in self._includes)]
 

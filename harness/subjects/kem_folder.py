@@ -70,9 +70,13 @@ class KemFolder(KemSubject):
     def public_header(self, recipe: Recipe) -> str:
         return self._api.read_text(errors="replace")
 
-    def answers(self, use: Use) -> KemAnswers | None:
+    @property
+    def data_files(self) -> list[Path]:
         """SUPERCOP keeps a KEM's checksums beside its implementations."""
-        paths = [self._api.parent.parent / name for name in ("checksumsmall", "checksumbig")]
+        return [self._api.parent.parent / name for name in ("checksumsmall", "checksumbig")]
+
+    def answers(self, use: Use) -> KemAnswers | None:
+        paths = self.data_files
         if not all(path.is_file() for path in paths):
             return None
         small, big = (read_code(path).strip() for path in paths)

@@ -13,7 +13,7 @@ import numpy as np
 from ctlab.harness.build import Build
 from ctlab.harness.files import digest_of
 from ctlab.harness.firmware.image import Firmware, build_firmware
-from ctlab.harness.process import NotCheckedError, require_not_interrupted
+from ctlab.harness.process import NotCheckedError
 from ctlab.harness.settings import Settings
 from ctlab.harness.targets.device import Case
 from ctlab.harness.targets.power import Capture, PowerBench, Trace
@@ -161,7 +161,6 @@ class ChipWhispererBench:
     def _window(self, case: Case, seed: int, offset: int, wanted: int) -> _Window:
         length = max(_SHORTEST_WINDOW, min(wanted, self._buffer))
         for _ in range(ATTEMPTS):
-            require_not_interrupted()
             with _failing_to("capture a trace"):
                 try:
                     return self._try_window(case, seed, offset, length)

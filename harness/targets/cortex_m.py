@@ -9,7 +9,7 @@ from typing import Any
 import unicorn
 from unicorn import arm_const as arm
 
-from ctlab.harness.process import NotCheckedError, require_not_interrupted
+from ctlab.harness.process import NotCheckedError
 from ctlab.harness.targets.device import Case, RandomSource, Signature, overran, refuse_output
 from ctlab.harness.targets.thumb_image import ThumbImage
 
@@ -114,7 +114,6 @@ class EmulatedDevice:
             self.core.mem_write(BUFFERS[index], content.ljust(size, b"\0"))
 
     def _run(self, doing: str, function: int, *arguments: int) -> None:
-        require_not_interrupted()
         core, self._ending = self.core, ""
         for register, number in zip(_ARGUMENTS, arguments, strict=False):
             core.reg_write(register, int(number))

@@ -11,7 +11,7 @@ import unicorn
 from unicorn import arm_const as arm
 
 from ctlab.harness.firmware.image import FLASH, RAM, Firmware
-from ctlab.harness.process import NotCheckedError, require_not_interrupted
+from ctlab.harness.process import NotCheckedError
 from ctlab.harness.targets.cortex_m import new_core
 from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS, overran
 
@@ -93,7 +93,6 @@ class EmulatedBoard:
         del self.core
 
     def _run(self) -> None:
-        require_not_interrupted()
         name = self._firmware.signature.name
         if self._ending:
             raise NotCheckedError(f"{name} {self._ending}")

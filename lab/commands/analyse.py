@@ -6,7 +6,8 @@ from ctlab.harness.records import Record, exit_status
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore
 from ctlab.impls.errors import UsageError
-from ctlab.lab.commands.shared import execute, given_settings, matrix_of, show, showing_progress
+from ctlab.lab.commands.shared import given_settings, matrix_of, show, showing_progress
+from ctlab.lab.execution import execute
 from ctlab.lab.plan import plan
 from ctlab.lab.runner import run_on_file
 
@@ -28,4 +29,5 @@ def _analyse_file(arguments: Namespace, store: ResultStore | None) -> list[Recor
         ]
     if store:
         store.add(records)
+        store.tidy()
     return records

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ctlab.harness.records import SUCCESS, Record
+from ctlab.harness.records import SUCCESS
 from ctlab.harness.store import load_results, results_document
 from ctlab.reports.page import write_report
 
@@ -14,10 +14,6 @@ def main(arguments: Namespace) -> int:
     records = load_results(location)
     if arguments.json:
         sys.stdout.write(results_document(records))
-    publish(records, location if location.is_dir() else location.parent, arguments.json)
+    page = write_report(records, location if location.is_dir() else location.parent)
+    print(f"Report: {page}", file=sys.stderr if arguments.json else sys.stdout)
     return SUCCESS
-
-
-def publish(records: list[Record], folder: Path, as_json: bool) -> None:
-    """Write the report and say where it is, without disturbing a JSON document."""
-    print(f"Report: {write_report(records, folder)}", file=sys.stderr if as_json else sys.stdout)

@@ -1,21 +1,52 @@
 """`ctlab run [CAMPAIGN]`"""
 
+import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ctlab.harness.records import exit_status
+from ctlab.harness.records import SUCCESS, exit_status
 from ctlab.harness.store import ResultStore
+from ctlab.harness.wording import counted
 from ctlab.lab.campaign import load_campaign
-from ctlab.lab.commands.report import publish
-from ctlab.lab.commands.shared import execute, given_settings, show
-from ctlab.lab.plan import plan
+from ctlab.lab.commands.shared import given_settings, show
+from ctlab.lab.execution import execute
+from ctlab.lab.plan import Job, plan
+from ctlab.lab.publishing import refresh_report
+from ctlab.reports.table import one_line
 
 
 def main(arguments: Namespace) -> int:
     campaign = load_campaign(arguments.campaign, given_settings(arguments), arguments.full)
     jobs = plan(campaign.matrices)
+    if arguments.dry_run:
+        _show_jobs(jobs, arguments.json)
+        return SUCCESS
     store = ResultStore(arguments.out or Path("out", Path(arguments.campaign).stem))
-    records = execute(jobs, store, campaign.name)
+    records = execute(jobs, store, campaign.name, arguments.scheduler, arguments.fresh)
     show(records, arguments, store)
-    publish(store.load(), store.folder, arguments.json)
+    print(f"Report: {refresh_report(store)}", file=sys.stderr if arguments.json else sys.stdout)
     return exit_status(records)
+
+
+def _show_jobs(jobs: list[Job], as_json: bool) -> None:
+    if as_json:
+        rows = [
+            {"analysis": job.analysis, "subject": build.subject.name, "op": job.op}
+            | vars(build.toolchain)
+            | {"use": dict(build.use), "expect": job.expectation(build), "job": number}
+            | {"id": job.record_id(build), "command": job.command(build)}
+            for number, job in enumerate(jobs)
+            for build in job.builds
+        ]
+        print(json.dumps({"schema": 1, "results": [], "jobs": rows}, indent=1))
+        return
+    for job in jobs:
+        for place, build in enumerate(job.builds):
+            what = f"{job.analysis} {job.op} of" if place == 0 else "    beside"
+            expected = job.expectation(build)
+            print(
+                one_line(f"{what} {build.label}" + (f", expecting {expected}" if expected else ""))
+            )
+    alone = sum(job.runs_alone for job in jobs)
+    print(f"{counted(len(jobs), 'job')}, of which {alone:,} would run alone. Nothing was run.")

@@ -14,9 +14,8 @@ from ctlab.harness.records import Record
 from ctlab.harness.settings import Settings
 from ctlab.harness.store import ResultStore, results_document
 from ctlab.harness.subjects.resolve import resolve_subjects
-from ctlab.lab.plan import Job, Matrix, parse_use
+from ctlab.lab.plan import Matrix, parse_use
 from ctlab.lab.progress import JobProgress
-from ctlab.lab.runner import run_jobs
 from ctlab.reports.ci_formats import junit, sarif
 from ctlab.reports.terminal import print_records
 
@@ -39,29 +38,10 @@ def matrix_of(arguments: Namespace) -> Matrix:
     )
 
 
-def execute(
-    jobs: list[Job], store: ResultStore | None, campaign: str | None = None
-) -> list[Record]:
-    """Run the jobs with a progress display, storing each result as it arrives."""
-    with JobProgress(len(jobs)) as progress:
-
-        def on_finish(job: Job, records: list[Record]) -> None:
-            if store:
-                store.add(records)
-            progress.finished(job, records)
-
-        records = run_jobs(
-            jobs, lambda job, text: progress.advanced(job.label, text), on_finish, campaign
-        )
-    if store:
-        store.add(records, campaign)  # again, now in the order of the plan
-    return records
-
-
 @contextlib.contextmanager
 def showing_progress(label: str) -> Iterator[None]:
     """For work that is done here, and not as a job."""
-    with JobProgress(1) as progress:
+    with JobProgress() as progress:
         listening = listener.set(partial(progress.advanced, label))
         try:
             yield
@@ -75,6 +55,7 @@ def show(records: list[Record], arguments: Namespace, store: ResultStore | None)
         sys.stdout.write(results_document(records))
     else:
         print_records(records)
+    stored = store.load() if store else []
     for asked, name, render in (
         (arguments.sarif, "results.sarif", sarif),
         (arguments.junit, "junit.xml", junit),
@@ -82,4 +63,4 @@ def show(records: list[Record], arguments: Namespace, store: ResultStore | None)
         if asked:
             write_atomically(make_folder(asked.parent) / asked.name, render(records))
         if store:
-            write_atomically(store.folder / name, render(store.load()))
+            write_atomically(store.folder / name, render(stored))

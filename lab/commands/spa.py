@@ -34,6 +34,7 @@ def main(arguments: Namespace) -> int:
         record = _capture(arguments) if step == "capture" else _recover(Path(rest[0]))
     if store:
         store.add([record])
+        store.tidy()
     show([record], arguments, store)
     return exit_status([record])
 

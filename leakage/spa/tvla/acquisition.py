@@ -39,7 +39,7 @@ class Acquisition:
             for batch in kept.batches() if kept is not None else ():
                 done += len(batch.traces)
                 yield batch
-            size = max(4, min(_SHARD_TRACES, _SHARD_SAMPLES // samples))
+            size = _shard_size(samples)
             for number in counting(len(kept.manifest.shards) if kept is not None else 0):
                 if done >= total or (done and time.monotonic() > deadline):
                     return
@@ -48,6 +48,12 @@ class Acquisition:
                     kept.append(batch)
                 done += len(batch.traces)
                 yield batch
+
+    def share_of_batches(self, total: int, samples: int, index: int, count: int) -> Iterator[Batch]:
+        """Every `count`-th of the shards that `batches` would give, from shard `index`."""
+        size = _shard_size(samples)
+        for first in range(index * size, total, count * size):
+            yield self._capture(first // size, first, min(size, total - first), samples, total)
 
     def _open_set(self, stack: contextlib.ExitStack, samples: int) -> TraceSet | None:
         if self._settings.keep is None:
@@ -80,3 +86,7 @@ class Acquisition:
             "clipped": np.array([each.clipped for each in captures]),
         }
         return Batch(np.array([each.trace for each in captures]), fields)
+
+
+def _shard_size(samples: int) -> int:
+    return max(4, min(_SHARD_TRACES, _SHARD_SAMPLES // samples))

@@ -1,0 +1,97 @@
+"""ctlab from Python: `ctlab.run`, `ctlab.analyse` and `ctlab.load`. Each returns a DataFrame."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ctlab.harness.records import Record
+from ctlab.harness.settings import Settings
+from ctlab.harness.store import ResultStore, load_results
+from ctlab.harness.subjects.resolve import resolve_subjects
+from ctlab.impls.errors import UsageError, unknown
+from ctlab.lab.analyses import ANALYSES
+from ctlab.lab.campaign import load_campaign
+from ctlab.lab.execution import execute
+from ctlab.lab.plan import Matrix, plan
+from ctlab.lab.publishing import refresh_report
+
+Place = str | PathLike[str]
+Names = str | Sequence[str]
+
+
+def run(
+    campaign: Place = "quick",
+    out: Place | None = None,
+    *,
+    scheduler: str | None = None,
+    full: bool = False,
+    fresh: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """As `ctlab run`. With `out`, it stores its results there, resumes, and writes the report."""
+    loaded = load_campaign(fspath(campaign), _options(options), full)
+    store = ResultStore(Path(out)) if out else None
+    records = execute(plan(loaded.matrices), store, loaded.name, scheduler, fresh)
+    if store:
+        refresh_report(store)
+    return frame_of(records)
+
+
+def analyse(
+    analysis: str,
+    *subjects: Place,
+    op: Names = (),
+    backend: Names = (),
+    cc: Names = (),
+    opt: Names = (),
+    use: Mapping[str, str] | None = None,
+    includes: Sequence[Place] = (),
+    out: Place | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """As `ctlab ANALYSIS SUBJECT...`. Keywords are the command's options, such as `samples`."""
+    if analysis not in ANALYSES:
+        raise unknown("analysis", analysis, ANALYSES)
+    if not subjects:
+        raise UsageError("name at least one subject")
+    resolved = resolve_subjects(list(map(fspath, subjects)), list(map(fspath, includes)))
+    axes = [[names] if isinstance(names, str) else names for names in (backend, cc, opt, op)]
+    settings = Settings(**_options(options, analysis))
+    matrix = Matrix(analysis, resolved, [use or {}], *axes, settings=settings)  # type: ignore[misc,arg-type]
+    return frame_of(execute(plan([matrix]), ResultStore(Path(out)) if out else None))
+
+
+def load(location: Place) -> pd.DataFrame:
+    """The results in a folder, or in a results file."""
+    return frame_of(load_results(Path(location)))
+
+
+def frame_of(records: Iterable[Record]) -> pd.DataFrame:
+    """A row for each record, with its fields, its exit `status`, and each single-valued metric."""
+    rows = []
+    for record in records:
+        row = record.to_json() | {"status": record.status}
+        plain = {k: v for k, v in record.metrics.items() if not isinstance(v, list | dict)}
+        rows.append(row | {name: value for name, value in plain.items() if name not in row})
+    return pd.DataFrame(rows, columns=None if rows else [each.name for each in fields(Record)])
+
+
+def _options(given: dict[str, Any], analysis: str | None = None) -> dict[str, Any]:
+    kinds = {
+        option.name: option.metadata["type"]
+        for option in fields(Settings)
+        if analysis in (None, *option.metadata["analyses"]) or not option.metadata["analyses"]
+    }
+    options = {}
+    for name, value in given.items():
+        if name not in kinds:
+            raise unknown("option", name, kinds)
+        try:
+            options[name] = kinds[name](value)
+        except (TypeError, ValueError):
+            raise UsageError(f"{name} cannot be {value!r}") from None
+    return options
