@@ -53,7 +53,7 @@ class Build:
         """All that is compiled, but for ctlab's own drivers."""
         has_adapter = not self.subject.analyses
         adapter = [self.subject.adapter(self.toolchain.backend, self.use)] if has_adapter else []
-        return [self.recipe, *self.recipe.parts, *adapter]
+        return [self.recipe, *adapter]
 
     @property
     def tools(self) -> dict[str, str]:

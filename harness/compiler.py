@@ -50,11 +50,18 @@ def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
     compiled = (name for name in recipe.generated if name.endswith((".c", ".cc", ".cpp", ".cxx")))
     sources = [*recipe.sources, *(generated / name for name in compiled)]
     include_dirs = (generated, *recipe.include_dirs)
-    command = [*toolchain.command, *recipe.flags, *(f"-I{folder}" for folder in include_dirs)]
+    base = [*toolchain.command, *recipe.flags]
+
+    def compile_one(source: Path) -> ObjectFile:
+        folder = generated
+        if (needed := recipe.generated_for.get(str(source))) is not None:
+            folder = write_generated({name: recipe.generated[name] for name in needed})
+        folders = (f"-I{each}" for each in (folder, *recipe.include_dirs))
+        return _compile(source, [*base, *folders], toolchain)
+
     with ThreadPoolExecutor(len(usable_cores())) as compilers:
-        objects = list(compilers.map(lambda source: _compile(source, command, toolchain), sources))
-    parts = [each for part in recipe.parts for each in compile_library(part, toolchain).objects]
-    return Library((*objects, *parts), include_dirs, toolchain.binutil("ar"))
+        objects = tuple(compilers.map(compile_one, sources))
+    return Library(objects, include_dirs, toolchain.binutil("ar"))
 
 
 def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Toolchain) -> Path:

@@ -1,6 +1,6 @@
 """What the registry tells the harness about a built-in subject."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
@@ -19,8 +19,9 @@ class Recipe:
     """File name to text. Their folder is on the include path; a `.c` among them is compiled."""
     flags: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
-    parts: tuple["Recipe", ...] = ()
-    """More of the same library, each compiled with its own headers and flags."""
+    generated_for: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By source, where known, the only generated files that it needs. Builds that differ in the
+    others then share its object."""
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _search_path(build: Build) -> list[Path]:
 
 
 def _files_of(build: Build) -> set[Path]:
-    """Follows includes down every branch of the preprocessor, so that no compiler is needed here."""
+    """Follows includes down every branch of the preprocessor, so no compiler is needed here."""
     search, recipes = [folder for folder in _search_path(build) if _is_users(folder)], build.recipes
     flags = [*build.toolchain.opt.split(), *(f for r in recipes for f in (*r.flags, *r.libraries))]
     unread = [*build.subject.data_files, *files_in_flags(flags)]

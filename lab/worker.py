@@ -51,7 +51,7 @@ class Worker:
 
     @classmethod
     def spawned(cls, module: str) -> "Worker":
-        """For a host too busy to fork. The module calls `keep` on the descriptor that it is given."""
+        """For a process too busy to fork. The module calls `keep` on the given descriptor."""
         ours, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-P", "-m", module, str(theirs.fileno())]

@@ -16,6 +16,7 @@ MARKS = {
     "not-checked": "–",
 }
 _MOST_FLAG_COLUMNS = 8
+_MOST_ROWS_AT_ONCE = 60
 _COLUMN_ORDER = ("kat", "failures", "check", "taint", "symbolic", "ttest", "tvla", "spa", "bench")
 
 
@@ -49,6 +50,14 @@ class Grid:
             cells[columns.index(record.opt if by_flags else record.analysis)].append(record)
         builds = (rows for builds in subjects.values() for rows in builds.values())
         return cls(columns, [row for rows in builds for row in rows.values()])
+
+    def by_urgency(self) -> tuple[list[Row], list[Row]]:
+        """The rows to show at once, and the rest. Of many, only what needs attention leads."""
+        if len(self.rows) <= _MOST_ROWS_AT_ONCE:
+            return self.rows, []
+        urgent = [row for row in self.rows if any(r.status for cell in row.cells for r in cell)]
+        shown = {id(row) for row in urgent[:_MOST_ROWS_AT_ONCE]}
+        return urgent[:_MOST_ROWS_AT_ONCE], [row for row in self.rows if id(row) not in shown]
 
     def table(self) -> Table:
         return Table(

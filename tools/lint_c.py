@@ -35,8 +35,7 @@ def recipes() -> Iterator[tuple[Recipe, str]]:
         for backend in (name for name in subject.backends if name != THUMB_BACKEND):
             for use in ({}, *({method.slot: method.name} for method in subject.methods)):
                 with suppress(UsageError):
-                    recipe = subject.recipe(backend, use)
-                    yield from ((each, backend) for each in (recipe, *recipe.parts))
+                    yield subject.recipe(backend, use), backend
 
 
 def tidy_commands(files: list[Path]) -> list[list[str | Path]]:

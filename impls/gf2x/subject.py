@@ -22,7 +22,15 @@ METHODS = (*INVERSIONS, *PRODUCTS)
 
 _SMALLEST_TOOM, _NEVER = 7, 1 << 30
 _FRAME_BYTES = 8192
-_RANDOMBYTES = "\nint randombytes(unsigned char *out, unsigned long long length);\n"
+_SHARED_SOURCES = (
+    "common/declassify.c",
+    "common/wipe.c",
+    "common/gf2x/api.c",
+    "common/gf2x/ring.c",
+    "ct/gf2x/karatsuba.c",
+    "ct/gf2x/product.c",
+    "ct/gf2x/toom3.c",
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +57,9 @@ class Gf2x:
         return frozenset({op, "mul"} if multiplies else {op})
 
     def recipe(self, backend: str, use: Mapping[str, str]) -> Recipe:
-        """In parts, so that builds share the objects that their methods and sizes leave alike."""
         inversion, product = self._choose(use)
-        api = {"api": headers.api(self.p)}
-        tables = {"api": api["api"] + _RANDOMBYTES * inversion.blinded}
+        tables = {"api": headers.api(self.p)}
+        tables["crossover"] = defines(TOOM_FROM_QUADS=self._toom_from(product, backend))
         tables["stack_bound"] = defines(
             INVERSE_STACK_POLYS=inversion.stack_polys,
             MUL_STACK_POLYS=PRODUCT_STACK_POLYS,
@@ -62,18 +69,8 @@ class Gf2x:
             tables["chain"] = headers.chain(self.p, backend)
         if inversion.name == "fermat-tiles":
             tables["tiles"] = headers.tile_covers(self.p, backend)
-        crossover = {"crossover": defines(TOOM_FROM_QUADS=self._toom_from(product, backend))}
-
-        def part(bodies: dict[str, str], *sources: str, parts: tuple[Recipe, ...] = ()) -> Recipe:
-            return own_recipe(backend, sources, guarded_headers("gf2x", bodies), parts)
-
-        shared = ("common/wipe.c", "common/declassify.c", "ct/gf2x/karatsuba.c", "ct/gf2x/toom3.c")
-        parts = (
-            part({}, *shared),
-            part(crossover, "ct/gf2x/product.c"),
-            part(api, "common/gf2x/ring.c"),
-        )
-        return part(tables, "common/gf2x/api.c", *inversion.sources, parts=parts)
+        sources = (*_SHARED_SOURCES, *inversion.sources)
+        return own_recipe(backend, sources, guarded_headers("gf2x", tables))
 
     def _toom_from(self, product: str, backend: str) -> int:
         if product == "toom-once":

@@ -56,7 +56,7 @@ def _conclusions(study: Study) -> list[str]:
             + (f"at P = {listed(close)}." if close else "at none of these.")
         )
     if costs := [ratio for name in METHODS for ratio in _blinding(study, name)]:
-        sentences.append(f"Blinding multiplies the time by {_span(costs)}.")
+        sentences.append(f"Blinding adds {_span(costs, '.1%')} to the instructions.")
     return sentences
 
 
@@ -79,7 +79,13 @@ def _span(values: Iterable[float], form: str = ".2f") -> str:
 
 
 def _blinding(study: Study, name: str) -> list[float]:
-    return list(study.slowdowns(f"{name}-blinded", name).values())
+    """By size, the share that it adds to the instructions: in time it is lost in the noise."""
+    counts = [
+        [by[each].metrics["instructions"] for each in (name, f"{name}-blinded")]
+        for by in study.having("bench", "instructions").values()
+        if {name, f"{name}-blinded"} <= by.keys()
+    ]
+    return [blinded / plain - 1 for plain, blinded in counts]
 
 
 def _choices(study: Study) -> Table:
@@ -151,9 +157,14 @@ def _verdicts(study: Study) -> Table:
         "Leaks, and the cost of blinding",
         "Verdicts, with the sizes that they cover. A blinded method still branches, which the "
         "deterministic checks report, but on values that say nothing of the input.",
-        ["method", *analyses, "time with blinding"],
+        ["method", *analyses, "blinding: instructions added", "time ratio"],
         [
-            [name, *(summary(each, name) for each in analyses), _span(_blinding(study, name))]
+            [
+                name,
+                *(summary(each, name) for each in analyses),
+                _span(_blinding(study, name), ".1%"),
+                _span(study.slowdowns(f"{name}-blinded", name).values()),
+            ]
             for name in _measured(study)
         ],
     )

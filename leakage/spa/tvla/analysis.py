@@ -42,7 +42,7 @@ class Totals:
 
 
 class _Test:
-    """A build on an open bench, with the window and the alignment that its first trace calls for."""
+    """A build on an open bench, with the window and alignment that its first trace calls for."""
 
     def __init__(self, build: Build, op: str, settings: Settings, bench: PowerBench) -> None:
         operation = build.operation(op)
