@@ -22,7 +22,8 @@ enum {
     COMMAND_PROBE,
     COMMAND_WATCH,
     COMMAND_REPEAT,
-    COMMAND_STACK
+    COMMAND_STACK,
+    COMMAND_TIME_DRAINED
 };
 
 typedef struct {
@@ -89,12 +90,13 @@ static void measure(request next, ctlab_operation *operation, ctlab_sizes sizes)
     size_t pub_offset = whole_lines(sizes.secret), stride = pub_offset + whole_lines(sizes.pub);
     uint8_t *rows = receive_buffer(next.count * stride);
     workload work = {operation, allocate(sizes.out), rows, next.count, stride, pub_offset};
-    size_t reply_bytes = next.command == COMMAND_TIME ? next.count * sizeof(timing) : 0;
+    int timed = next.command == COMMAND_TIME || next.command == COMMAND_TIME_DRAINED;
+    size_t reply_bytes = timed ? next.count * sizeof(timing) : 0;
     timing *timings = (timing *)allocate(reply_bytes);
     uint32_t value = 0;
 
-    if (next.command == COMMAND_TIME) {
-        ctlab_time(&work, timings);
+    if (timed) {
+        ctlab_time(&work, timings, next.command == COMMAND_TIME_DRAINED);
     } else if (next.command == COMMAND_STACK) {
         value = ctlab_stack_bytes(&work);
     } else {
@@ -151,6 +153,7 @@ int main(int argc, char **argv) {
         ctlab_tape.source = next.command == COMMAND_CALL_ASKING_FOR_RANDOM ? ask_for_random : NULL;
         switch (next.command) {
         case COMMAND_TIME:
+        case COMMAND_TIME_DRAINED:
         case COMMAND_REPEAT:
         case COMMAND_STACK:
             measure(next, operation, sizes);

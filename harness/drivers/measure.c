@@ -36,7 +36,7 @@ void ctlab_watch(uint32_t call) {
 
 /* Nothing here knows a row's class, so it cannot treat the classes differently; the call is
  * indirect, so the compiler cannot drop it. */
-void ctlab_time(const workload *work, timing *timings) {
+void ctlab_time(const workload *work, timing *timings, int drained) {
     for (size_t i = 0; i < work->count; i++) {
         const uint8_t *row = work->rows + i * work->stride;
         current = &timings[i];
@@ -44,6 +44,9 @@ void ctlab_time(const workload *work, timing *timings) {
         settle(row, work->stride);
         uint64_t start = read_ticks();
         work->operation(work->out, row, row + work->pub_offset);
+        if (drained) {
+            drain();
+        }
         uint64_t end = read_ticks();
         timings[i].ticks = (timings[i].watched ? timings[i].ticks : (int64_t)end) - (int64_t)start;
     }

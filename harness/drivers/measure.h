@@ -13,8 +13,8 @@ typedef struct {
     size_t count, stride, pub_offset;
 } workload;
 
-/* Times one call on each row. */
-void ctlab_time(const workload *work, timing *timings);
+/* Times one call on each row, and if `drained` the wait for its stores too. */
+void ctlab_time(const workload *work, timing *timings, int drained);
 
 /* From now on the clock stops at this call of ctlab_declassify, counted from 1. 0 is for none. */
 void ctlab_watch(uint32_t call);

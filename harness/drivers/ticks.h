@@ -15,6 +15,11 @@ static inline uint64_t read_ticks(void) {
     return (uint64_t)high << 32 | low;
 }
 
+/* Waits until earlier stores have reached the cache. */
+static inline void drain(void) {
+    __asm__ volatile("mfence" : : : "memory");
+}
+
 /* Brings an input into the cache, so that how it was prepared cannot show in the timing. */
 static inline void settle(const uint8_t *input, size_t length) {
     for (size_t offset = 0; offset < length; offset += LINE) {
@@ -23,7 +28,7 @@ static inline void settle(const uint8_t *input, size_t length) {
     if (length > 0) {
         (void)*(const volatile uint8_t *)(input + length - 1);
     }
-    __asm__ volatile("mfence" : : : "memory");
+    drain();
 }
 
 /* One timed call, as harness/targets/timings.py reads it. */

@@ -28,6 +28,7 @@ class _Command(IntEnum):
     WATCH = 5
     REPEAT = 6
     STACK = 7
+    TIME_DRAINED = 8
 
 
 class NativeDevice:
@@ -52,9 +53,10 @@ class NativeDevice:
             raise NotCheckedError("memcheck did not take up the secret")
         self._channel.read(signature.out_bytes)
 
-    def time(self, signature: Signature, rows: NDArray[np.uint8]) -> Timings:
-        """One call on each row, in time-stamp ticks."""
-        self._send_rows(_Command.TIME, signature, rows)
+    def time(self, signature: Signature, rows: NDArray[np.uint8], drained: bool = False) -> Timings:
+        """One call on each row, in time-stamp ticks. `drained` counts the wait for its stores too,
+        which a leak may hide in."""
+        self._send_rows(_Command.TIME_DRAINED if drained else _Command.TIME, signature, rows)
         self._await_reply()
         return np.frombuffer(self._channel.read(TIMING.itemsize * len(rows)), TIMING)
 

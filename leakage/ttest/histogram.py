@@ -76,9 +76,6 @@ class Histogram:
         rows = self.parts[[first, second]]
         return Histogram(self.values, np.vstack([rows, np.zeros_like(rows)]))
 
-    def smallest_gap(self) -> float:
-        return float(np.diff(self.values).min()) if len(self.values) > 1 else 1.0
-
     def __len__(self) -> int:
         return int(self.parts.sum())
 

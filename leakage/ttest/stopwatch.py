@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctlab.harness.subjects.base import Sampler
 from ctlab.harness.targets.device import Signature
 from ctlab.harness.targets.native import NativeDevice
 from ctlab.harness.targets.timings import Draw
+from ctlab.leakage.ttest.drift import Leveller, timer_step
 from ctlab.leakage.ttest.histogram import Histogram
-from ctlab.leakage.ttest.welch import Floats
 
 Source = Callable[[int], Draw]
 """Times that many calls, with the classes interleaved at random."""
@@ -20,7 +19,7 @@ _BATCH_SECONDS = 0.02
 _BATCH_BYTES = 1 << 20
 _LARGEST_BATCH = 1 << 15
 _WARM_UP_SHARE = 32
-_FEWEST_TO_LEVEL = 16
+_READINGS = 1024
 
 
 def interleaved(
@@ -37,16 +36,13 @@ def interleaved(
         firsts = (count + int(rng.integers(2))) // 2
         pool = np.vstack([samplers[0](firsts), samplers[1](count - firsts)])
         order = rng.permutation(count)
-        timings = device.time(signature, pool.take(order, axis=0))
+        timings = device.time(signature, pool.take(order, axis=0), drained=True)
         return Draw((order >= firsts).astype(np.uint8), timings)
 
     return draw
 
 
 class Stopwatch:
-    """Each batch is scaled to a common level, which removes the machine's slow drift. The factor
-    ignores the classes, so it can neither make a difference between them nor hide one."""
-
     def __init__(
         self,
         source: Source,
@@ -56,14 +52,19 @@ class Stopwatch:
         self._source = source
         self._rng = rng
         self._keep = keep
-        self._level: float | None = None
-        self.step = 0
-        """The unit in which the time-stamp counter moves."""
+        self._leveller = Leveller()
+        self._divisor = 0
+        self._readings = np.empty(0)
         source(2)  # the first call may have to prepare inputs, or load code
         started = time.perf_counter()
         source(2)
         calls = int(2 * _BATCH_SECONDS / (time.perf_counter() - started))
         self.batch = max(2, min(calls, _LARGEST_BATCH))
+
+    @property
+    def step(self) -> float:
+        """The unit in which the time-stamp counter moves."""
+        return timer_step(self._readings)
 
     def draws(self, count: float, deadline: float) -> Iterator[Draw]:
         """`count` measurements, or as many as fit before `deadline` on the monotonic clock."""
@@ -74,7 +75,9 @@ class Stopwatch:
             if size == self.batch and time.monotonic() - started < _BATCH_SECONDS:
                 self.batch = min(2 * self.batch, _LARGEST_BATCH)
             if draw := draw[: int(min(count, len(draw)))]:
-                self.step = int(np.gcd(self.step, np.gcd.reduce(draw.timings["ticks"])))
+                ticks = draw.timings["ticks"]
+                self._divisor = int(np.gcd(self._divisor, np.gcd.reduce(ticks[:_READINGS])))
+                self._readings = np.union1d(self._readings, ticks[:_READINGS])[:_READINGS]
                 self._keep(draw)
                 count -= len(draw)
                 yield draw
@@ -82,14 +85,7 @@ class Stopwatch:
     def measure(self, count: float, deadline: float) -> Histogram:
         timings = Histogram()
         for draw in self.draws(count, deadline):
-            levelled = self._levelled(draw.timings["ticks"].astype(np.float64), draw.classes)
-            timings += Histogram.in_halves(draw.classes, levelled, self._rng, self._level or 0)
+            ticks = draw.timings["ticks"].astype(np.float64)
+            levelled = self._leveller.levelled(ticks, draw.classes, self._divisor or 1)
+            timings += Histogram.in_halves(draw.classes, levelled, self._rng, self._leveller.level)
         return timings
-
-    def _levelled(self, ticks: Floats, classes: NDArray[np.uint8]) -> Floats:
-        """A batch that is mostly of one class is left alone: its level may be the leak."""
-        if len(ticks) < _FEWEST_TO_LEVEL or not 0.25 < classes.mean() < 0.75:
-            return ticks
-        level = float(ticks[ticks <= np.median(ticks)].mean())
-        self._level = self._level or level
-        return self.step * np.round(ticks * (self._level / level / self.step))

@@ -10,6 +10,7 @@ from ctlab.harness.settings import Settings
 from ctlab.impls.errors import UsageError
 from ctlab.leakage.ttest import kept
 from ctlab.leakage.ttest.csv_file.reader import TimingFile
+from ctlab.leakage.ttest.drift import timer_step
 from ctlab.leakage.ttest.experiment import require_consistent
 from ctlab.leakage.ttest.histogram import Histogram
 from ctlab.leakage.ttest.sequential import SequentialTest
@@ -45,7 +46,7 @@ def analyse_file(path: Path, settings: Settings) -> Outcome:
     if not min(test.timings.sizes):
         raise UsageError(f"{file.path} has timings of one class only, and a test needs two")
 
-    step = test.timings.smallest_gap()
+    step = timer_step(test.timings.values)
     if method:
         return conclude_as_upstream(method, test.timings, _INPUTS, file.labels, step, file.unit)
     test.settle()

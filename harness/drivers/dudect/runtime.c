@@ -104,6 +104,7 @@ static void send_timings(batch *b, uint32_t count) {
         settle(b->inputs + next * size, size);
         uint64_t start = read_ticks();
         consumed ^= do_one_computation(b->inputs + next * size);
+        drain();
         timings[i].ticks = (int64_t)(read_ticks() - start);
     }
     ctlab_send(classes, count);
