@@ -94,6 +94,8 @@ class Record(Outcome):
         status = STATUS_OF_VERDICT[self.verdict]
         if self.expect is None or (status == UNDECIDED and self.verdict != self.expect):
             return status
+        if self.expect == "either":
+            return SUCCESS if self.verdict == "leak" else status
         met = status == SUCCESS if self.expect in ("clean", "pass") else self.verdict == self.expect
         return SUCCESS if met else LEAK_OR_FAILURE
 

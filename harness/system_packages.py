@@ -35,6 +35,8 @@ TOOLS = (
         "Cortex-M code that uses the C library",
     ),
     Tool("valgrind", "valgrind", "taint, and instruction counts"),
+    Tool("iverilog", "iverilog", "a second simulation of hardware designs"),
+    Tool("yosys", "yosys", "cell counts of hardware designs"),
     Tool("perf", "linux-perf", "profiles and hardware counters"),
     Tool(
         "/usr/include/openssl/evp.h",

@@ -8,6 +8,7 @@ from pathlib import Path
 from ctlab.harness.machine import cpu_features
 from ctlab.harness.process import NotCheckedError, require_tool, run
 from ctlab.impls.errors import UsageError, unknown
+from ctlab.impls.rtl.designs import RTL_BACKEND
 
 DEFAULT_CC = "gcc"
 DEFAULT_OPT = "-O3"
@@ -43,6 +44,7 @@ BACKENDS = {
         flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft"),
         default_cc=f"{THUMB_PREFIX}gcc",
     ),
+    RTL_BACKEND: Backend("a hardware design, in simulation", default_cc=""),
 }
 
 
@@ -97,6 +99,10 @@ class Toolchain:
     @property
     def is_thumb(self) -> bool:
         return self.backend == THUMB_BACKEND
+
+    @property
+    def is_native(self) -> bool:
+        return self.backend not in (THUMB_BACKEND, RTL_BACKEND)
 
     def binutil(self, name: str) -> str:
         """Such as `objdump`, for this target."""

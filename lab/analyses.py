@@ -33,6 +33,8 @@ class Analysis:
     """The only operation that it applies to."""
     default_use: Callable[[Settings], dict[str, str]] = lambda _: {}
     from_file: FromFile | None = None
+    hardware_module: str = ""
+    """What serves a hardware design instead, one at a time."""
     splits: bool = False
     """The module also has `count_parts`, `analyse_part` and `merge`, to share a long job out."""
     whole_kem: bool = False
@@ -45,7 +47,12 @@ ANALYSES = {
         "ctlab.leakage.check",
         finds_leaks=True,
     ),
-    "kat": Analysis("check known answers", "ctlab.harness.kat.analysis", whole_kem=True),
+    "kat": Analysis(
+        "check known answers",
+        "ctlab.harness.kat.analysis",
+        hardware_module="ctlab.harness.kat.hardware",
+        whole_kem=True,
+    ),
     "failures": Analysis(
         "measure a KEM's decoding failure rate", "ctlab.harness.failure_rate", whole_kem=True
     ),
@@ -69,9 +76,10 @@ ANALYSES = {
         ),
     ),
     "tvla": Analysis(
-        "compare the power that two input classes draw on a Cortex-M",
+        "compare the power that two input classes draw, on a Cortex-M or in a hardware model",
         "ctlab.leakage.spa.tvla.analysis",
         backend="cortex-m4",
+        hardware_module="ctlab.leakage.spa.tvla.hardware",
         splits=True,
         from_file=FromFile(
             "--traces",
@@ -91,5 +99,6 @@ ANALYSES = {
         "ctlab.bench.analysis",
         timed=True,
         compares=True,
+        hardware_module="ctlab.bench.hardware",
     ),
 }

@@ -23,7 +23,7 @@ BUILT_IN = {
 }
 
 _AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops", "includes")
-_EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", DECLARED)
+_EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", "either", DECLARED)
 
 Options = dict[Field[Any], list[Any]]
 

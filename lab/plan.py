@@ -10,12 +10,14 @@ from pathlib import Path
 
 from ctlab.harness.build import Build
 from ctlab.harness.files import digest_of
+from ctlab.harness.rtl.subject import Hardware, HardwareBuild
 from ctlab.harness.settings import Settings
 from ctlab.harness.subjects.base import Subject, Use
 from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
 from ctlab.harness.toolchain import BACKENDS, DEFAULT_OPT, THUMB_BACKEND, Toolchain, builds_thumb
 from ctlab.harness.wording import listed
 from ctlab.impls.errors import UsageError, unknown
+from ctlab.impls.rtl.designs import RTL_BACKEND
 from ctlab.lab.analyses import ANALYSES
 
 MAX_JOBS = 100_000
@@ -58,7 +60,17 @@ class Job:
     @property
     def runs_alone(self) -> bool:
         """It measures time, or needs the one real board."""
-        return ANALYSES[self.analysis].timed or self.settings.bench != "emulated"
+        is_timed = ANALYSES[self.analysis].timed and any(b.toolchain.is_native for b in self.builds)
+        return is_timed or self.settings.bench != "emulated"
+
+    @property
+    def is_hardware(self) -> bool:
+        return isinstance(self.builds[0], HardwareBuild)
+
+    @property
+    def module(self) -> str:
+        analysis = ANALYSES[self.analysis]
+        return analysis.hardware_module if self.is_hardware else analysis.module
 
     @property
     def stays_here(self) -> bool:
@@ -93,7 +105,8 @@ class Job:
         words = ["ctlab", self.analysis, *(word for b in alike for word in b.subject.arguments)]
         if self.op != WHOLE_KEM:
             words += ["--op", self.op]
-        words += ["--backend", tools.backend, "--cc", tools.cc, f"--opt={tools.opt}"]
+        if not self.is_hardware:
+            words += ["--backend", tools.backend, "--cc", tools.cc, f"--opt={tools.opt}"]
         for slot, method in build.use.items():
             words += ["--use", f"{slot}={method}"]
         return shlex.join([*words, *self.settings.as_flags()])
@@ -130,16 +143,14 @@ def _with_defaults(matrix: Matrix) -> Matrix:
                 f"{matrix.analysis} applies only to the built-in ROLLO, not {subject.name}"
             )
     uses = [{**defaults, **use} for use in matrix.uses or [{}]]
-    backends = matrix.backends or (
-        [analysis.backend] if analysis.backend and not matrix.compilers else []
-    )
-    return replace(
-        matrix, uses=uses, backends=backends, ops=[analysis.op] if analysis.op else matrix.ops
-    )
+    return replace(matrix, uses=uses, ops=[analysis.op] if analysis.op else matrix.ops)
 
 
 def builds_of(matrix: Matrix) -> Iterator[Build]:
     for subject in matrix.subjects:
+        if isinstance(subject, Hardware):
+            yield from _hardware_builds(matrix, subject)
+            continue
         for use, (backend, cc), opt in itertools.product(
             matrix.uses or [{}],
             _backends_and_compilers(matrix, subject),
@@ -154,12 +165,21 @@ def builds_of(matrix: Matrix) -> Iterator[Build]:
             yield from _with_every_method(build, matrix.ops)
 
 
+def _hardware_builds(matrix: Matrix, subject: Hardware) -> Iterator[Build]:
+    if matrix.compilers or matrix.opts or set(matrix.backends) - {RTL_BACKEND}:
+        raise UsageError(f"{subject.name} is hardware, so it takes no compiler, flags or back end")
+    for use in matrix.uses or [{}]:
+        build = HardwareBuild(subject, Toolchain("", "", RTL_BACKEND), dict(use))
+        yield from _with_every_method(build, matrix.ops)
+
+
 def _backends_and_compilers(matrix: Matrix, subject: Subject) -> list[tuple[str, str]]:
     """Either axis, left out, follows from the other. Given both, a compiler goes with the back ends
     for its processor; one left with no partner is kept, to be reported as not checked."""
     backends, compilers = matrix.backends, matrix.compilers
     if not compilers:
-        backends = backends or [default_backend(subject)]
+        preferred = ANALYSES[matrix.analysis].backend if matrix.analysis in ANALYSES else None
+        backends = backends or [preferred or default_backend(subject)]
         for name in set(backends) - BACKENDS.keys():
             raise unknown("back end", name, BACKENDS)
         return [(name, BACKENDS[name].default_cc) for name in backends]
@@ -226,7 +246,10 @@ def _jobs_of(matrix: Matrix, builds: list[Build]) -> Iterator[Job]:
                 raise UsageError(f"{matrix.analysis} checks a whole KEM, not the slot {extra[0]}")
             ops = [WHOLE_KEM]
         for op in ops:
-            races.setdefault((op, build.subject.name if methods_race else ""), []).append(build)
+            race = build.subject.name if methods_race else ""
+            races.setdefault(
+                (op, build.label if isinstance(build, HardwareBuild) else race), []
+            ).append(build)
     for (op, _), rivals in races.items():
         job = Job(matrix.analysis, tuple(rivals), op, matrix.settings, matrix.expect)
         yield from [job] if analysis.compares else (replace(job, builds=(b,)) for b in rivals)

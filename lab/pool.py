@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Protocol
 
-from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.plan import Job
 from ctlab.lab.tasks import Result, Task, perform
 from ctlab.lab.worker import Worker
@@ -42,7 +41,7 @@ class LocalPool:
             not task.stored
         ):  # loaded once here, not in each worker; its failure is the job's to tell
             with contextlib.suppress(Exception):
-                importlib.import_module(ANALYSES[task.job.analysis].module)
+                importlib.import_module(task.job.module)
         return self._threads.submit(self._run, task)
 
     def close(self) -> None:

@@ -37,10 +37,10 @@ def run_job(job: Job, parts: Sequence[object] = ()) -> list[Record]:
 
 def _analyse(job: Job, parts: Sequence[object]) -> list[Outcome]:
     analysis = ANALYSES[job.analysis]
-    module = importlib.import_module(analysis.module)
+    module = importlib.import_module(job.module)
     if parts:
         return [module.merge(job.builds[0], job.op, job.settings, parts)]
-    if analysis.compares:
+    if analysis.compares and not job.is_hardware:
         return list(module.analyse(job.builds, job.op, job.settings))
     return [module.analyse(job.builds[0], job.op, job.settings)]
 

@@ -40,7 +40,7 @@ def perform(task: Task, shipped_to: str = "") -> Result:
     if mark and mark == task.stored:
         return None
     if task.share:
-        module = importlib.import_module(ANALYSES[job.analysis].module)
+        module = importlib.import_module(job.module)
         with contextlib.suppress(Exception):  # the same
             return Part(mark, module.analyse_part(job.builds[0], job.op, job.settings, *task.share))
         return Part("", None)
@@ -52,6 +52,6 @@ def perform(task: Task, shipped_to: str = "") -> Result:
 
 def count_parts(job: Job, workers: int) -> int:
     analysis = ANALYSES[job.analysis]
-    if not analysis.splits or job.runs_alone:
+    if not analysis.splits or job.runs_alone or job.is_hardware:
         return 1
     return int(importlib.import_module(analysis.module).count_parts(job.settings, workers))

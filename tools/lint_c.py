@@ -16,7 +16,7 @@ from ctlab.harness.targets.device import Signature
 from ctlab.harness.toolchain import BACKENDS, THUMB_BACKEND
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Recipe
-from ctlab.impls.registry import BUILTINS, RINGS
+from ctlab.impls.registry import BUILTINS, RINGS, TRANSFORMS
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
@@ -31,7 +31,7 @@ def flags_of(recipe: Recipe, backend: str) -> list[str]:
 
 def recipes() -> Iterator[tuple[Recipe, str]]:
     """Of every subject and back end: the default, and then with each method in turn."""
-    for subject in (*BUILTINS.values(), *RINGS):
+    for subject in (*BUILTINS.values(), *RINGS, *TRANSFORMS):
         for backend in (name for name in subject.backends if name != THUMB_BACKEND):
             for use in ({}, *({method.slot: method.name} for method in subject.methods)):
                 with suppress(UsageError):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ctlab.harness.rtl.subject import Hardware
 from ctlab.harness.subjects.base import Subject
 from ctlab.harness.subjects.builtin import BuiltinKem
 from ctlab.harness.subjects.c_file import CFile
@@ -11,6 +12,8 @@ from ctlab.harness.subjects.described.subjects import FILE_NAME, read_subject
 from ctlab.harness.subjects.dudect import SOURCE_SUFFIXES, DudectHarness, is_harness
 from ctlab.harness.subjects.gf2x import Gf2xSubject
 from ctlab.harness.subjects.kem_folder import KemFolder
+from ctlab.harness.subjects.ntt import NttSubject
+from ctlab.harness.subjects.steps import RolloSteps
 from ctlab.impls import registry
 from ctlab.impls.errors import UsageError, unknown
 
@@ -53,11 +56,11 @@ def _name(argument: str, base: Path) -> str:
 
 def resolve_subject(argument: str, base: Path = Path(), includes: Sequence[Path] = ()) -> Subject:
     """A built-in subject by name, or else a path, taken from `base` if it is relative."""
+    path = base / Path(argument).expanduser()
     if builtin := registry.find(argument):
         return BuiltinKem(builtin)
-    path = base / Path(argument).expanduser()
-    if not path.exists() and (ring := registry.find_ring(argument)):
-        return Gf2xSubject(ring)
+    if not path.exists() and (member := _of_a_family(argument)):
+        return member
     name = _name(argument, base)
     if path.is_dir():
         described = path / FILE_NAME
@@ -72,4 +75,16 @@ def resolve_subject(argument: str, base: Path = Path(), includes: Sequence[Path]
         )
     if path.suffix or argument.startswith((".", "/", "~")):
         raise UsageError(f"{name}: no such file or folder")
-    raise unknown("subject", argument, [*registry.BUILTINS, *(r.name for r in registry.RINGS)])
+    raise unknown("subject", argument, [each.name for each in registry.LISTED])
+
+
+def _of_a_family(name: str) -> Subject | None:
+    if ring := registry.find_ring(name):
+        return Gf2xSubject(ring)
+    if transform := registry.find_transform(name):
+        return NttSubject(transform)
+    if design := registry.find_design(name):
+        return Hardware(design)
+    if name.endswith("/steps") and (rollo := registry.find(name.replace("/steps", "/ct"))):
+        return RolloSteps(name, rollo)
+    return None

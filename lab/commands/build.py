@@ -3,12 +3,16 @@
 import json
 import sys
 from argparse import Namespace
+from random import Random
 
 from ctlab.harness.build import Build
 from ctlab.harness.files import make_folder, write_atomically
 from ctlab.harness.firmware.image import build_firmware
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.records import SUCCESS
+from ctlab.harness.rtl.simulation import Simulation
+from ctlab.harness.rtl.subject import HardwareBuild
+from ctlab.harness.rtl.verilog import design_files
 from ctlab.harness.toolchain import THUMB_BACKEND
 from ctlab.impls.errors import UsageError
 from ctlab.lab.commands.shared import matrix_of
@@ -24,15 +28,12 @@ def main(arguments: Namespace) -> int:
         raise UsageError(f"--op and --trigger choose firmware, so need --backend {THUMB_BACKEND}")
     folder = make_folder(arguments.out)
     manifest = json.dumps(build.manifest(), indent=2) + "\n"
-    files = {
-        "libsubject.a": build.library.archive.read_bytes(),
-        "api.h": build.subject.public_header(build.recipe).encode(),
-        "manifest.json": manifest.encode(),
-    }
+    files = _hardware_files(build) if isinstance(build, HardwareBuild) else _library_files(build)
+    files["manifest.json"] = manifest.encode()
     if build.toolchain.is_thumb:
         files |= _firmware_files(build, operations, arguments)
     for name in files:
-        if (folder / name).resolve() in build.source_files:
+        if not isinstance(build, HardwareBuild) and (folder / name).resolve() in build.source_files:
             raise UsageError(
                 f"{folder / name} is one of the subject's sources; choose another --out"
             )
@@ -43,6 +44,17 @@ def main(arguments: Namespace) -> int:
     else:
         print(f"Built {build.label}:", *(folder / name for name in files), sep="\n  ")
     return SUCCESS
+
+
+def _library_files(build: Build) -> dict[str, bytes]:
+    header = build.subject.public_header(build.recipe)
+    return {"libsubject.a": build.library.archive.read_bytes(), "api.h": header.encode()}
+
+
+def _hardware_files(build: HardwareBuild) -> dict[str, bytes]:
+    given = build.design.populations()["random"](Random(0))
+    files = design_files(build, given, Simulation(build).run(given))
+    return {name: text.encode() for name, text in files.items()}
 
 
 def _firmware_files(build: Build, operations: list[str], arguments: Namespace) -> dict[str, bytes]:

@@ -5,8 +5,7 @@ from argparse import Namespace
 
 from ctlab.harness.records import SUCCESS
 from ctlab.harness.toml_files import read_toml
-from ctlab.impls.model import Listed
-from ctlab.impls.registry import BUILTINS, RINGS
+from ctlab.impls.registry import LISTED
 from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.campaign import BUILT_IN, SCHEMA
 from ctlab.reports.terminal import print_table
@@ -15,13 +14,12 @@ _METHOD_COLUMNS = ("slot", "name", "expect", "backends", "summary")
 
 
 def main(arguments: Namespace) -> int:
-    subjects: list[Listed] = [*BUILTINS.values(), *RINGS]
-    methods = {(m.slot, m.name): m for each in subjects for m in each.methods}
+    methods = {(m.slot, m.name): m for each in LISTED for m in each.methods}
     slots = list(dict.fromkeys(slot for slot, _ in methods))
     sections = {
         "subjects": [
             {"name": each.name, "backends": each.backends, "summary": each.summary}
-            for each in subjects
+            for each in LISTED
         ],
         "methods": [
             {name: getattr(method, name) for name in _METHOD_COLUMNS}

@@ -15,10 +15,10 @@ from ctlab.leakage.ttest.histogram import Histogram
 Source = Callable[[int], Draw]
 """Times that many calls, with the classes interleaved at random."""
 
-_BATCH_SECONDS = 0.02
+_FIRST_BATCH_SECONDS, _BATCH_SECONDS = 0.02, 0.2
 _BATCH_BYTES = 1 << 20
 _LARGEST_BATCH = 1 << 15
-_WARM_UP_SHARE = 32
+_WARM_UP_SHARE = 256
 _READINGS = 1024
 
 
@@ -58,7 +58,7 @@ class Stopwatch:
         source(2)  # the first call may have to prepare inputs, or load code
         started = time.perf_counter()
         source(2)
-        calls = int(2 * _BATCH_SECONDS / (time.perf_counter() - started))
+        calls = int(2 * _FIRST_BATCH_SECONDS / (time.perf_counter() - started))
         self.batch = max(2, min(calls, _LARGEST_BATCH))
 
     @property

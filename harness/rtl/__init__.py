@@ -1,0 +1,1 @@
+"""Hardware subjects: simulated, written as Verilog, and run through outside tools."""

@@ -1,0 +1,59 @@
+"""`SET/steps`: small parts of ROLLO that the papers time by themselves."""
+
+from ctlab.harness.subjects.adapter_table import Entry, adapter_table
+from ctlab.harness.subjects.base import Subject, Use
+from ctlab.impls.errors import UsageError
+from ctlab.impls.model import Builtin, Recipe
+from ctlab.impls.recipes import IMPLS
+from ctlab.impls.rollo.kernels import ELEMENT_BYTES
+
+_REPEATS = 256
+_SQUARING_METHODS = ("schoolbook", "karatsuba", "schoolbook-shuffle")
+
+
+def _entry(step: str, count: int, outputs: int, inputs: int) -> Entry:
+    function = f"ctlab_step_{step}"
+    body = f"void {function}(void *, const void *, size_t); {function}(out, secret, {count});"
+    return Entry(f"{step}-{count}", outputs * ELEMENT_BYTES, inputs * ELEMENT_BYTES, 0, body)
+
+
+_ENTRIES = (
+    _entry("products", _REPEATS, 2 * _REPEATS, 2 * _REPEATS),
+    _entry("squares", _REPEATS, _REPEATS, _REPEATS),
+    _entry("reductions", _REPEATS, _REPEATS, 2 * _REPEATS),
+    *(_entry("eliminate", rows, rows + 1, rows) for rows in (10, 20, 30, 100)),
+    *(_entry("karatsuba", length, 2 * length, 2 * length) for length in range(1, 97)),
+)
+
+
+class RolloSteps(Subject):
+    operations = tuple(entry.name for entry in _ENTRIES)
+
+    def __init__(self, name: str, builtin: Builtin) -> None:
+        self._builtin = builtin
+        self.name = name
+        self.backends = builtin.backends
+        self.methods = builtin.methods
+
+    @property
+    def default_operations(self) -> tuple[str, ...]:
+        return self.operations[:1]
+
+    def recipe(self, backend: str, use: Use) -> Recipe:
+        return self._builtin.recipe(backend, use)
+
+    def adapter(self, backend: str, use: Use) -> Recipe:
+        table = {"operations.c": adapter_table("", _ENTRIES)}
+        return Recipe((IMPLS / "common/rollo/steps.c",), generated=table)
+
+    def public_header(self, recipe: Recipe) -> str:
+        return recipe.generated["api.h"]
+
+    def reached_slots(self, op: str, backend: str, use: Use) -> frozenset[str]:
+        chosen = self._builtin.selection(backend, use)
+        if op.startswith("squares") and chosen["field"] not in _SQUARING_METHODS:
+            raise UsageError(f"{op} needs --use field= one of {', '.join(_SQUARING_METHODS)}")
+        if op.startswith("eliminate") and chosen["elimination"] == "planes":
+            raise UsageError(f"{op} needs --use elimination= a method that gives an echelon form")
+        slots = {"eliminate": {"elimination"}, "reductions": set()}
+        return frozenset(slots.get(op.partition("-")[0], {"field"}))

@@ -1,0 +1,1 @@
+"""Hardware generators. Only `designs` can be imported without Amaranth."""
