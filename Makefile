@@ -8,12 +8,19 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 CHIPWHISPERER := chipwhisperer==6.0.0
 
 # A missing tool (status 3) leaves gaps in a report, but does not fail the target.
-campaign = $(BIN)/ctlab run $(1) --out out/$(1) || [ $$? -eq 3 ]
+campaign = $(BIN)/ctlab run $(1) $(2) --out out/$(1) || [ $$? -eq 3 ]
 
-.PHONY: quick setup system-packages lint test format constraints clean
+.PHONY: quick papers results setup system-packages lint test format constraints clean
 
 quick: setup
 	@$(call campaign,quick)
+
+# KEMS names folders that join the speed table. An interrupted run resumes.
+papers: setup
+	@$(call campaign,papers,$(addprefix --kem=,$(KEMS)))
+
+results: papers
+	cp out/papers/summary.md docs/results.md
 
 setup: system-packages $(VENV)/installed
 

@@ -92,10 +92,10 @@ class Record(Outcome):
     def status(self) -> int:
         """A met expectation is a success, and a control that fails to leak is a failure."""
         status = STATUS_OF_VERDICT[self.verdict]
+        if self.expect == "any":  # a survey, in which only a job that did not run is amiss
+            return status if self.verdict in ("not-checked", "fail") else SUCCESS
         if self.expect is None or (status == UNDECIDED and self.verdict != self.expect):
             return status
-        if self.expect == "either":
-            return SUCCESS if self.verdict == "leak" else status
         met = status == SUCCESS if self.expect in ("clean", "pass") else self.verdict == self.expect
         return SUCCESS if met else LEAK_OR_FAILURE
 

@@ -74,7 +74,7 @@ def _parse(text: str, path: Path) -> list[Record]:
 
 def _read_log(path: Path) -> dict[str, Record]:
     """The latest record for each id. A line that was cut short is left out, and its job redone."""
-    records = {}
+    records: dict[str, Record] = {}
     with contextlib.suppress(FileNotFoundError), path.open(errors="replace") as lines:
         for line in lines:
             with contextlib.suppress(UsageError):

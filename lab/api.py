@@ -58,7 +58,7 @@ def analyse(
         raise unknown("analysis", analysis, ANALYSES)
     if not subjects:
         raise UsageError("name at least one subject")
-    resolved = resolve_subjects(list(map(fspath, subjects)), list(map(fspath, includes)))
+    resolved = resolve_subjects([fspath(s) for s in subjects], [fspath(i) for i in includes])
     axes = [[names] if isinstance(names, str) else names for names in (backend, cc, opt, op)]
     settings = Settings(**_options(options, analysis))
     matrix = Matrix(analysis, resolved, [use or {}], *axes, settings=settings)  # type: ignore[misc,arg-type]

@@ -3,8 +3,8 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import Field, dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import Field, dataclass, fields, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ BUILT_IN = {
 }
 
 _AXES = ("subjects", "analyses", "use", "backends", "cc", "opt", "ops", "includes")
-_EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", "either", DECLARED)
+_EXPECTATIONS = ("clean", "pass", "leak", "fail", "inconclusive", "any", DECLARED)
 
 Options = dict[Field[Any], list[Any]]
 
@@ -36,10 +36,13 @@ class Campaign:
 
 
 def load_campaign(
-    argument: str, overrides: dict[str, Any] | None = None, full: bool = False
+    argument: str,
+    overrides: dict[str, Any] | None = None,
+    full: bool = False,
+    kems: Sequence[str] = (),
 ) -> Campaign:
-    """A built-in campaign by name, or a file. `overrides` replace the file's settings, and `full`
-    adds each entry's `more_subjects`."""
+    """A built-in campaign by name, or a file. `overrides` replace the file's settings, `full` adds
+    each entry's `more_subjects`, and `kems` join the entries that take them."""
     path = BUILT_IN.get(argument, Path(argument))
     if not path.suffix and not path.is_file():
         raise unknown("campaign", argument, BUILT_IN)
@@ -47,9 +50,23 @@ def load_campaign(
     entries = list(top.tables("entry"))
     mistakes = _Mistakes()
     with mistakes.noting():
-        top.allow_only(("schema", "name", "summary", "entry"))
+        top.allow_only(("schema", "name", "summary", "include", "entry"))
+    for name in top.get_list("include", str):
+        with mistakes.blaming(top, "include"):
+            if name not in BUILT_IN:
+                raise unknown("built-in campaign", name, BUILT_IN)
+            entries += read_toml(BUILT_IN[name], SCHEMA).tables("entry")
     _refuse_if_too_large(entries, full)
-    matrices = [m for entry in entries for m in _read_entry(entry, overrides or {}, full, mistakes)]
+    guests = resolve_subjects(kems)
+    if guests and not any(entry.get("takes_kems", bool) for entry in entries):
+        raise UsageError(f"--kem needs an entry with `takes_kems = true`, and {argument} has none")
+    matrices = [
+        replace(matrix, subjects=[*matrix.subjects, *guests])
+        if entry.get("takes_kems", bool)
+        else matrix
+        for entry in entries
+        for matrix in _read_entry(entry, overrides or {}, full, mistakes)
+    ]
     if mistakes:
         raise UsageError("\n".join(dict.fromkeys(mistakes)))
     if not matrices:
@@ -93,7 +110,7 @@ def _read_entry(
     before = len(mistakes)
     keys = (*_AXES, "more_subjects", "expect")
     with mistakes.noting():
-        entry.allow_only((*keys, *(option.name for option in fields(Settings))))
+        entry.allow_only((*keys, "takes_kems", *(option.name for option in fields(Settings))))
     axes: dict[str, list[str]] = {key: [] for key in keys}
     for key in keys:
         with mistakes.noting():

@@ -66,6 +66,13 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("campaign", nargs="?", default="quick", help="a name (quick) or a TOML file")
     run.add_argument("--out", type=Path, metavar="DIR", help="the folder to fill (out/CAMPAIGN)")
     run.add_argument("--full", action="store_true", help="add the campaign's further subjects")
+    run.add_argument(
+        "--kem",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a KEM to join the speed table; repeatable",
+    )
     run.add_argument("--dry-run", action="store_true", help="show the jobs, and run none")
     run.add_argument("--fresh", action="store_true", help="run unchanged jobs again too")
     run.add_argument(
@@ -101,6 +108,12 @@ def make_parser() -> argparse.ArgumentParser:
 
     report = command("report", "make the report from stored results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder that --out named")
+
+    compare = command("compare", "show what changed between two runs; exit 1 on a regression")
+    for name in ("old", "new"):
+        compare.add_argument(
+            name, type=Path, metavar=name.upper(), help="a folder or a results.json"
+        )
 
     init = command("init", "write a commented subject.toml to start from")
     init.add_argument("path", nargs="?", type=Path, default=Path("subject.toml"), metavar="FILE")

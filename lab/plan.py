@@ -56,6 +56,8 @@ class Job:
     op: str
     settings: Settings
     expect: str | None = None
+    repeat: int = 0
+    """How often the plan has already asked this question, with other budgets or rivals."""
 
     @property
     def runs_alone(self) -> bool:
@@ -96,7 +98,8 @@ class Job:
         """Names the question asked. Budgets and seeds only change how well it is answered."""
         tools = build.toolchain
         built = (build.subject.name, dict(build.use), tools.backend, tools.cc, tools.opt)
-        return digest_of(self.analysis, self.op, built, *self.settings.question())[:16]
+        again = [self.repeat] if self.repeat else []
+        return digest_of(self.analysis, self.op, built, *self.settings.question(), *again)[:16]
 
     def command(self, build: Build) -> str:
         """The command line that repeats this job, with the rivals that differ only in subject."""
@@ -116,18 +119,28 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
     if (size := sum(matrix.size for matrix in matrices)) > MAX_JOBS:
         raise UsageError(f"this asks for {size:,} jobs or more; the limit is {MAX_JOBS:,}")
     builds: dict[tuple[str, float], Build] = {}
-    jobs: dict[tuple[str, ...], Job] = {}
+    jobs: list[Job] = []
+    asked: set[object] = set()
+    repeats: Counter[str] = Counter()
     for matrix in map(_with_defaults, matrices):
         shared = [builds.setdefault((b.label, b.timeout), b) for b in builds_of(matrix)]
         for job in _jobs_of(matrix, list({id(build): build for build in shared}.values())):
-            jobs[tuple(job.record_id(build) for build in job.builds)] = job
-    keeps = Counter(job.settings.keep for job in jobs.values())
-    return [
-        replace(job, settings=replace(job.settings, keep=keep / f"{job.op}-{ids[0]}"))
-        if (keep := job.settings.keep) and keeps[keep] > 1  # a folder for each
-        else job
-        for ids, job in jobs.items()
-    ]
+            ids = tuple(job.record_id(build) for build in job.builds)
+            if (ids, job.settings, job.expect) not in asked:
+                asked.add((ids, job.settings, job.expect))
+                job = replace(job, repeat=max(repeats[each] for each in ids))
+                for each in ids:
+                    repeats[each] = job.repeat + 1
+                jobs.append(job)
+    keeps = Counter(job.settings.keep for job in jobs)
+    return [_with_own_folder(job) if keeps[job.settings.keep] > 1 else job for job in jobs]
+
+
+def _with_own_folder(job: Job) -> Job:
+    if job.settings.keep is None:
+        return job
+    folder = job.settings.keep / f"{job.op}-{job.record_id(job.builds[0])}"
+    return replace(job, settings=replace(job.settings, keep=folder))
 
 
 def _with_defaults(matrix: Matrix) -> Matrix:

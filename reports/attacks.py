@@ -41,7 +41,7 @@ def attack_table(records: Sequence[Record]) -> Table:
         )
     return Table(
         "attacks",
-        "Power attacks",
+        "The SPA",
         "How many traces each method took, and how many keys it recovered. A failed recovery is no "
         "proof of safety. Cost is the estimated cycles of one decapsulation, and their ratio to "
         "those with the unprotected branching elimination.",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED, Record, exit_status
 from ctlab.harness.wording import counted, listed
+from ctlab.impls.rtl.designs import RTL_BACKEND
 from ctlab.reports.findings import sites_of
 from ctlab.reports.speed import benchmarks, format_ratio
 
@@ -87,16 +88,19 @@ def _sentences(records: list[Record]) -> list[str]:
 def _speed_sentence(measured: list[Record]) -> list[str]:
     """Of the first build on each target."""
     sentences = []
-    for unit, wording in (
-        ("ticks", "Takes {} ticks"),
-        ("cycles", "On a Cortex-M4, takes an estimated {} cycles"),
+    for unit, is_hardware, wording in (
+        ("ticks", False, "Takes {} ticks"),
+        ("cycles", False, "On a Cortex-M4, takes an estimated {} cycles"),
+        ("cycles", True, "In simulation, takes {} cycles"),
     ):
-        on_target = [record for record in measured if unit in record.metrics]
+        on_target = [
+            r for r in measured if unit in r.metrics and (r.backend == RTL_BACKEND) == is_hardware
+        ]
         timed = [r for r in on_target if r.build_label == on_target[0].build_label]
         if not timed:
             continue
         text = wording.format(listed(f"{r.metrics[unit]:,.0f} ({r.op})" for r in timed))
-        if ram := max(record.metrics.get("ram_bytes", 0) for record in timed):
+        if unit == "cycles" and (ram := max(r.metrics.get("ram_bytes", 0) for r in timed)):
             text += f", in at most {ram:,} bytes of RAM"
         ratios = [record.metrics.get("ratio", 1) for record in timed]
         if set(ratios) != {1} and len({record.metrics.get("baseline") for record in timed}) == 1:

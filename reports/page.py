@@ -16,6 +16,7 @@ from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of
 from ctlab.reports.grid import MARKS, Grid, wording
 from ctlab.reports.hints import hint
+from ctlab.reports.summary import summary
 
 MAX_PLOTS_OF_A_KIND = 24
 
@@ -61,6 +62,7 @@ def write_report(records: Sequence[Record], folder: Path) -> Path:
         figures={each.name: _drawn(each.plots, folder) for each in sections},
         records=records,
     )
+    write_atomically(folder / "summary.md", summary(records, sections))
     write_atomically(folder / "report.html", page)
     return folder / "report.html"
 

@@ -20,10 +20,8 @@ class Section:
     """They go at the top of the page."""
     tables: Sequence[Table] = ()
     plots: Sequence["Plot"] = ()
-
-    @classmethod
-    def of_table(cls, table: Table) -> "Section":
-        return cls(table.name, table.title, tables=[table])
+    is_study: bool = True
+    """Its tables digest the records rather than list them, and so go in `summary.md` too."""
 
     @property
     def filled_tables(self) -> list[Table]:

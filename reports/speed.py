@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ctlab.harness.records import Record
+from ctlab.impls.rtl.designs import RTL_BACKEND
 from ctlab.reports.table import Table
 
 _NAMING_COLUMNS = ("operation", "subject", "build")
@@ -88,7 +89,9 @@ def _row(record: Record) -> dict[str, str]:
         **dict(zip(_NAMING_COLUMNS, _naming(record), strict=True)),
         "ticks": count("ticks"),
         "interval": " to ".join(f"{end:,.0f}" for end in metrics.get("ticks_interval", ())),
-        "cycles (estimate)": count("cycles"),
+        "cycles (estimate)": count("cycles") * (record.backend != RTL_BACKEND),
+        "cycles (simulated)": count("cycles") * (record.backend == RTL_BACKEND),
+        "cells": count("cells"),
         "ratio": format_ratio(metrics["ratio"]) if "ratio" in metrics else "",
         "ratio interval": " to ".join(map(format_ratio, metrics.get("ratio_interval", ()))),
         "ratio to": metrics.get("baseline", ""),

@@ -33,7 +33,7 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         cells = [row[column] for row in self.rows if row[column]]
-        return bool(cells) and all(_NUMBER.fullmatch(cell) for cell in cells)
+        return bool(cells) and all(_NUMBER.fullmatch(cell.removeprefix("~")) for cell in cells)
 
     def files(self) -> dict[str, str]:
         forms = {"md": self.markdown(), "csv": self.csv(), "tex": self.latex()}
@@ -41,8 +41,7 @@ class Table:
 
     def markdown(self) -> str:
         def line(cells: Sequence[str]) -> str:
-            escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(cell)) for cell in cells)
-            return f"| {' | '.join(escaped)} |\n"
+            return f"| {' | '.join(map(markdown_text, cells))} |\n"
 
         rule = "".join("|---:" if self.is_numeric(i) else "|---" for i in range(len(self.columns)))
         return line(self.columns) + rule + "|\n" + "".join(map(line, self.rows))
@@ -68,6 +67,10 @@ class Table:
         alignment = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
         head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule"]
         return "\n".join([*head, *map(line, self.rows), r"\bottomrule", "\\end{tabular}\n"])
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(text))
 
 
 def one_line(text: str) -> str:

@@ -15,8 +15,8 @@ TOP = "subject"
 _TOOL_SECONDS = 1800
 # Multipliers and memories stay whole, as they would in an FPGA's DSP and RAM blocks.
 _SYNTHESIS = (
-    f"read_verilog {TOP}.v; hierarchy -top {TOP}; proc; flatten; opt -fast; wreduce; "
-    "memory -nomap; opt_clean; techmap t:* t:$mul %d; opt_expr -mux_bool; opt_merge; opt_clean; "
+    f"read_verilog {TOP}.v; hierarchy -top {TOP}; proc -noopt; flatten; opt_clean; wreduce; "
+    "memory_dff; memory_collect; techmap t:* t:$mul %d; opt_expr; opt_clean; "
     "tee -q -o cells.json stat -json"
 )
 _TESTBENCH = """// Feeds input.hex to the design, and compares its output with expected.hex.

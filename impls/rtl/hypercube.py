@@ -60,7 +60,7 @@ class HypercubeNtt(Streamed):
         m.d.comb += self.out_data.eq(Array(low for low, _ in pairs)[owner])
         for number, own in enumerate(banks):
             operands = self._exchanged(m, number, pairs, round_)
-            results = self._butterfly(m, f"p{number}", *operands, self._twiddle(m, number, twiddle))
+            results = self._butterfly(m, f"p{number}", operands, self._twiddle(m, number, twiddle))
             for side, result in enumerate(_ordered(results, write_odd)):
                 loading = self.taking & (block == number) & (write_odd == side)
                 write = own[side][1]
@@ -115,8 +115,9 @@ class HypercubeNtt(Streamed):
         m.d.comb += port.addr.eq(address)
         return port.data
 
-    def _butterfly(self, m: Any, name: str, low: Any, high: Any, twiddle: Any) -> list[Any]:
+    def _butterfly(self, m: Any, name: str, operands: list[Any], twiddle: Any) -> list[Any]:
         """low ± high · twiddle, by Algorithms 6 to 8, in which each `if` is a multiplexer."""
+        low, high = operands
         product = self.stage(m, f"{name}_product", high * twiddle, 2 * _BITS)
         quotient = self.stage(m, f"{name}_quotient", product * _BARRETT >> 2 * _BITS, _BITS + 1)
         waited = self.stage(m, f"{name}_waited", product, _BITS + 1)

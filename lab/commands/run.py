@@ -17,7 +17,9 @@ from ctlab.reports.table import one_line
 
 
 def main(arguments: Namespace) -> int:
-    campaign = load_campaign(arguments.campaign, given_settings(arguments), arguments.full)
+    campaign = load_campaign(
+        arguments.campaign, given_settings(arguments), arguments.full, arguments.kem
+    )
     jobs = plan(campaign.matrices)
     if arguments.dry_run:
         _show_jobs(jobs, arguments.json)

@@ -36,7 +36,7 @@ def analyse_file(path: Path, settings: Settings) -> Outcome:
     test, centre, changes = SequentialTest(), None, 0
     for classes, times in file.chunks():
         centre = float(np.median(times)) if centre is None else centre
-        changes += np.count_nonzero(np.diff(classes))
+        changes += int(np.count_nonzero(np.diff(classes)))
         if method:
             method.feed(classes, times)
         start = 0

@@ -1,6 +1,7 @@
 """Streams the rows of a file of timings, in flat memory."""
 
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,7 +68,7 @@ class TimingFile:
                 if len(times):
                     yield classes[:left], times[:left]
                 left = left and max(0, left - len(times))
-                report_progress("MiB", file.buffer.tell() >> 20, megabytes)
+                report_progress("MiB", os.lseek(file.fileno(), 0, os.SEEK_CUR) >> 20, megabytes)
 
     def _open(self) -> io.TextIOWrapper:
         try:

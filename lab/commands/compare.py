@@ -1,0 +1,51 @@
+"""`ctlab compare OLD NEW`"""
+
+import json
+from argparse import Namespace
+
+from ctlab.harness.records import LEAK_OR_FAILURE, SUCCESS
+from ctlab.harness.store import SCHEMA, load_results
+from ctlab.harness.wording import counted
+from ctlab.reports.comparison import compare
+from ctlab.reports.terminal import print_table
+
+_NAMING = ("analysis", "subject", "op", "backend", "cc", "opt", "use", "id", "verdict")
+
+
+def main(arguments: Namespace) -> int:
+    old, new = load_results(arguments.old), load_results(arguments.new)
+    changes = compare(old, new)
+    regressions = sum(change.status == LEAK_OR_FAILURE for change in changes)
+    if arguments.json:
+        rows = [
+            {
+                "change": each.kind,
+                "regression": each.status == LEAK_OR_FAILURE,
+                "detail": each.detail,
+            }
+            | {name: getattr(each.record, name) for name in _NAMING}
+            for each in changes
+        ]
+        print(json.dumps({"schema": SCHEMA, "regressions": regressions, "changes": rows}, indent=1))
+    else:
+        if changes:
+            cells = [
+                [c.kind, r.analysis, r.subject_label, r.op, r.build_label, c.detail]
+                for c in changes
+                for r in [c.record]
+            ]
+            print_table(
+                "Changes", ["change", "analysis", "subject", "operation", "build", "detail"], cells
+            )
+        machines = {
+            (r.machine.get("cpu"), r.machine.get("cpu_id"))
+            for r in (*old, *new)
+            if "ticks" in r.metrics
+        }
+        if len(machines) > 1:
+            print("Ticks from different machines were not compared.")
+        print(
+            f"{counted(len(new), 'result')} against {len(old):,}: "
+            f"{counted(regressions, 'regression')}."
+        )
+    return LEAK_OR_FAILURE if regressions else max((c.status for c in changes), default=SUCCESS)

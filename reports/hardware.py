@@ -1,0 +1,55 @@
+"""Hardware designs, and what compilers make of the same NTT in C."""
+
+from collections.abc import Sequence
+
+from ctlab.harness.records import Record
+from ctlab.harness.wording import counted
+from ctlab.impls.rtl.designs import RTL_BACKEND
+from ctlab.reports.section import Section
+from ctlab.reports.speed import benchmarks
+from ctlab.reports.table import Table
+
+
+def hardware_section(records: Sequence[Record]) -> Section:
+    checks = [r for r in records if r.analysis == "check" and r.op == "ntt"]
+    by_subject: dict[str, list[str]] = {}
+    for record in checks:
+        by_subject.setdefault(record.subject, []).append(record.verdict)
+    conclusions = [
+        f"{subject} leaks in {verdicts.count('leak')} of {counted(len(verdicts), 'build')}, and is "
+        f"clean in {verdicts.count('clean')}."
+        for subject, verdicts in by_subject.items()
+        if len(verdicts) > 1
+    ]
+    tables = [_cells_table(records), *([_compilers_table(checks)] if conclusions else [])]
+    return Section("hardware", "Hardware", conclusions=conclusions, tables=tables)
+
+
+def _compilers_table(checks: list[Record]) -> Table:
+    flags = list(dict.fromkeys(record.opt for record in checks))
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for record in checks:
+        rows.setdefault((record.subject, record.cc), {})[record.opt] = record.verdict
+    return Table(
+        "ntt-compilers",
+        "The NTT in C, by compiler",
+        "The verdicts of `check`. A leak is an `if` on a secret that the compiler made a jump.",
+        ["subject", "compiler", *flags],
+        [[*key, *(verdicts.get(opt, "") for opt in flags)] for key, verdicts in rows.items()],
+    )
+
+
+def _cells_table(records: Sequence[Record]) -> Table:
+    names = ("cycles", "cells", "flip_flops", "multipliers", "memories")
+    return Table(
+        "hardware",
+        "Hardware",
+        "Cycles are counted in simulation, and were the same for every input. Cells are Yosys's "
+        "generic gates, not yet optimised, with multipliers and memories left whole.",
+        ["design", *(name.replace("_", "-") for name in names)],
+        [
+            [r.subject_label, *(f"{r.metrics[n]:,}" if n in r.metrics else "" for n in names)]
+            for r in benchmarks(records)
+            if r.backend == RTL_BACKEND
+        ],
+    )

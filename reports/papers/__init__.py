@@ -1,0 +1,1 @@
+"""Our measurements beside those that the papers published."""

@@ -1,0 +1,97 @@
+"""The papers' tables, each with our figures beside it."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ctlab.harness.records import Record
+from ctlab.harness.wording import counted
+from ctlab.reports.figures.karatsuba import padding_plots
+from ctlab.reports.papers.published import Figure, Measurements, published
+from ctlab.reports.section import Section
+from ctlab.reports.table import Table
+
+_STUDIES = {"papers", "hardware", "spa", "cortex-m4"}
+"""The campaigns that set out to measure what a paper did."""
+
+
+def papers_section(records: Sequence[Record]) -> Section:
+    campaigns = {record.campaign for record in records}
+    ours = Measurements([record for record in records if record.campaign in _STUDIES])
+    tables = [table for each in published()["table"] if (table := _comparison(each, ours)).rows]
+    is_whole = "papers" in campaigns
+    conclusions = _hardware_conclusions(ours)
+    if is_whole:
+        conclusions.insert(
+            0, f"{counted(len(tables), 'published table')} stand beside our figures."
+        )
+    return Section(
+        "papers",
+        "The papers",
+        "`ours` is the paper's algorithm, as we wrote it, and `our own` is the method that we "
+        "would use. The machines differ, so compare the rows of a column rather than across. A ~ "
+        "marks an unstable figure.",
+        conclusions,
+        [*tables, _the_rest()] if is_whole else tables,
+        padding_plots(records),
+    )
+
+
+def _comparison(table: dict[str, Any], ours: Measurements) -> Table:
+    rows = [
+        [
+            row["what"],
+            f"{row['published']:,}",
+            *(_cell(ours.figure(row, c)) for c in ("ours", "tuned")),
+        ]
+        for row in table["rows"]
+    ]
+    width = 4 if any(row[3] for row in rows) else 3
+    source = published()["papers"][table["paper"]]
+    return Table(
+        re.sub(r"\W+", "-", f"{table['paper']} {table['label']}".lower()),
+        f"{table['paper']}, {table['label']}: {table['title']}",
+        f"In {table['unit']}. Published in {source}; on {table['machine']}. "
+        f"{table.get('note', '')}".strip(),
+        ["what", "published", "ours", "our own"][:width],
+        [row[:width] for row in rows] if any(any(row[2:]) for row in rows) else [],
+    )
+
+
+def _cell(figure: Figure | None) -> str:
+    if figure is None:
+        return ""
+    digits = 0 if abs(figure.value) >= 100 or figure.value % 1 == 0 else 1
+    return f"{'~' * figure.is_unstable}{figure.value:,.{digits}f}"
+
+
+def _hardware_conclusions(ours: Measurements) -> list[str]:
+    table = next(
+        t for t in published()["table"] if (t["paper"], t["label"]) == ("hypercube-ntt", "Table 5")
+    )
+    rows = [
+        (row["published"], theirs.value, own.value)
+        for row in table["rows"]
+        if (theirs := ours.figure(row, "ours")) and (own := ours.figure(row, "tuned"))
+    ]
+    if not rows:
+        return []
+    gains = sorted(paper / own for paper, _, own in rows)
+    return [
+        "On the paper's schedule, the simulated hypercube NTT takes exactly the published cycles "
+        f"in {sum(paper == theirs for paper, theirs, _ in rows)} of {counted(len(rows), 'size')}. "
+        f"Writing while it reads, with a shorter pipeline, makes it {gains[0]:.1f} to "
+        f"{gains[-1]:.1f} times as fast."
+    ]
+
+
+def _the_rest() -> Table:
+    columns = ["paper", "label", "standing", "reason"]
+    return Table(
+        "papers-other",
+        "The papers' other tables and figures",
+        "Each is reproduced elsewhere on this page, measures nothing, or is omitted for the "
+        "reason given.",
+        columns,
+        [[item[name] for name in columns] for item in published()["other"]],
+    )
