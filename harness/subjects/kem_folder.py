@@ -17,6 +17,7 @@ from ctlab.impls.errors import UsageError
 from ctlab.impls.model import KemAnswers, Recipe
 
 MAX_FILES = 2000
+_INCLUDED_SUFFIXES = (".h", ".inc", ".macros")
 _VECTOR_HEADERS = {"immintrin.h", "x86intrin.h", "wmmintrin.h", "smmintrin.h", "tmmintrin.h"}
 
 
@@ -152,7 +153,9 @@ def _code_files(folder: Path) -> list[Path]:
         if seen > MAX_FILES:
             raise UsageError(f"{folder} holds over {MAX_FILES} files; name one KEM's folder")
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        files += [path for path in paths if path.suffix in (*COMPILED_SUFFIXES, ".h")]
+        files += [
+            path for path in paths if path.suffix in (*COMPILED_SUFFIXES, *_INCLUDED_SUFFIXES)
+        ]
     return files
 
 

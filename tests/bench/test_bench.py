@@ -1,5 +1,7 @@
 import pytest
 
+from ctlab.bench.perf import read_counts
+
 LOOP = 'for (int i = 0; i < {}; i++) __asm__ volatile("nop");'
 
 
@@ -26,3 +28,34 @@ def test_rollo_keeps_its_instruction_budget(ctlab):
     assert {
         r["op"]: r["metrics"]["instructions"] <= budgets[r["op"]] for r in results
     } == dict.fromkeys(budgets, True)
+
+
+def test_stack_and_tables_are_measured(ctlab, subject_file):
+    body = "volatile char room[5000]; room[0] = table[pub[0]]; out[0] = room[0];"
+    path = subject_file(body, before="const char table[9000] = {1};\n")
+    metrics = ctlab("bench", path, "--seconds", 0.05).result["metrics"]
+    assert 5000 <= metrics["stack_bytes"] < 5300
+    assert 9000 <= metrics["table_bytes"] < metrics["code_bytes"] < 9500
+
+
+@pytest.mark.needs("perf")
+def test_the_profile_names_the_busy_function(ctlab, subject_file):
+    spin = (
+        "__attribute__((noinline)) void spin(void) { for (volatile int i = 0; i < 9999; i++) {} }\n"
+    )
+    result = ctlab("bench", subject_file("spin();", before=spin), "--seconds", 0.5).result
+    assert ("counters" in result["metrics"]) != ("No hardware counters" in result["scope"])
+    if "No profile" in result["scope"]:
+        pytest.skip("this machine does not let perf record")
+    assert next(iter(result["metrics"]["profile"])) == "spin"
+
+
+def test_perfs_counts_are_read_as_it_prints_them():
+    text = """# started on Monday
+
+120;;cpu_core/cycles:u/;9;100.00;;
+30;;cpu_atom/cycles:u/;9;1.0;;
+7;;branch-misses:u;9;100.00;;
+<not supported>;;cache-misses:u;0;100.00;;
+"""
+    assert read_counts(text) == {"cycles": 150, "branch-misses": 7}

@@ -66,3 +66,27 @@ def test_a_mistake_is_reported_with_its_line(ctlab, campaign, tmp_path, old, new
 def test_a_file_saved_on_windows_reads_the_same(campaign):
     campaign.write_bytes(ENTRY.format("xor.c", "clean").replace("\n", "\r\n").encode("utf-16"))
     assert load_campaign(str(campaign)).matrices[0].settings.samples == 5000
+
+
+def test_all_mistakes_are_reported_together(ctlab, campaign):
+    campaign.write_text(
+        '[[entry]]\nsubjects = "rollo-i-12/ct"\nanalyses = "tant"\nbackends = "avx"\nsed = 1\n'
+    )
+    lines = ctlab("run", campaign).err.splitlines()
+    assert sorted(line.partition("line ")[2][0] for line in lines) == list("2345")
+    assert all("did you mean" in line for line in lines)
+
+
+def test_a_matrix_past_the_limit_is_refused_before_its_subjects_are_read(ctlab, campaign):
+    many = [f"-DN={number}" for number in range(400)]
+    campaign.write_text(ENTRY.format("gone.c", "clean") + f"opt = {many}\ncc = {many}\n")
+    assert "160,000 jobs or more; the limit is 100,000" in ctlab("run", campaign).err
+
+
+def test_a_dry_run_shows_each_job_and_runs_none(ctlab, campaign, tmp_path):
+    campaign.write_text(
+        ENTRY.format("xor.c", "clean") * 2 + ENTRY.format("xor.c", "clean") + "seed = 1\n"
+    )
+    jobs = json.loads(ctlab("run", campaign, "--dry-run", "--out", tmp_path / "out").out)["jobs"]
+    assert len({job["id"] for job in jobs}) == len(jobs) == 2
+    assert not (tmp_path / "out").exists()

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
+from ctlab.leakage.ttest.drift import Leveller, timer_step
 from ctlab.leakage.ttest.histogram import CROPS, Histogram
 from ctlab.leakage.ttest.sequential import SequentialTest
 from ctlab.leakage.ttest.verdict import conclude
@@ -85,6 +86,71 @@ def test_too_few_measurements_are_not_clean(ctlab, controls):
 def test_rollo(ctlab):
     subjects = ("rollo-i-128/ct", "rollo-i-128/nonct")
     assert ctlab("ttest", *subjects, "--op", "decaps", "--samples", 20_000).verdicts == [
+        "clean",
+        "leak",
+    ]
+
+
+def test_a_control_that_differs_spoils_the_verdict():
+    rng, test = np.random.default_rng(0), SequentialTest()
+    parts = rng.integers(4, size=20_000)
+    test.record(Histogram.of(parts, np.round(rng.normal(1000, 20, len(parts))) + 9 * (parts >= 2)))
+    test.settle()
+    outcome = conclude(test, "simulated", ("a", "b"), step=1)
+    assert outcome.verdict == "inconclusive"
+    assert "control is noisy" in outcome.scope
+
+
+def test_a_test_that_could_have_seen_nothing_is_not_clean():
+    rng, test = np.random.default_rng(0), SequentialTest()
+    test.record(
+        Histogram.of(rng.integers(4, size=1000), rng.choice([10.0, 5000.0], 1000, p=[0.7, 0.3]))
+    )
+    test.settle()
+    assert "too noisy" in conclude(test, "simulated", ("a", "b"), step=4990).scope
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+def test_levelling_removes_drift_and_keeps_the_difference(delay):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2, size=20_000, dtype=np.uint8)
+    ticks = np.repeat(rng.uniform(800, 1200, 100), 200) + rng.normal(0, 5, 20_000) + delay * classes
+    levelled = Histogram.of(classes, Leveller().levelled(ticks, classes, 1))
+    assert levelled.difference() == pytest.approx(delay, abs=0.7)
+    assert (abs(levelled.cropped_t()).max() > 10) == bool(delay)
+
+
+@pytest.mark.parametrize(
+    ("values", "step"), [([514, 515, 539, 563, 564, 588], 24), ([30, 32, 34, 80], 2), ([7], 1)]
+)
+def test_a_coarse_counter_is_recognised(values, step):
+    assert timer_step(np.array(values, float)) == step
+
+
+SPIN = "for (volatile int i = 0; i < 200 * ({}); i++) {{}}"
+DECLASSIFY = (
+    "uint8_t shown[{0}]; memcpy(shown, secret, {0}); shown[0] &= 1; ctlab_declassify(shown, {0});"
+)
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (DECLASSIFY.format(1) + SPIN.format("shown[0]"), "clean"),
+        (DECLASSIFY.format(1) + SPIN.format("secret[9] & 1"), "leak"),
+        (DECLASSIFY.format(32) + SPIN.format("shown[0]"), "inconclusive"),
+        (SPIN.format("secret[40] & 1") + DECLASSIFY.format(32), "leak"),
+    ],
+    ids=["a decision", "a leak after it", "a long value", "a leak before it"],
+)
+def test_declassified_values_may_show(ctlab, subject_file, body, verdict):
+    path = subject_file(body, before='#include "ctlab.h"\n')
+    assert ctlab("ttest", path, "--samples", 5000).verdicts == [verdict]
+
+
+def test_the_rank_of_a_syndrome_shows_only_in_the_submission(ctlab):
+    words = ("--op", "decaps", "--inputs", "low-rank-vs-full-rank", "--samples", 4000)
+    assert ctlab("ttest", "rollo-i-128/ct", "rollo-i-128/nonct", *words).verdicts == [
         "clean",
         "leak",
     ]

@@ -87,9 +87,13 @@ def _layout_with(separator: str, rows: list[list[str]]) -> Layout:
     if not numeric:
         raise LayoutError
 
+    named = [i for i in range(width) if i not in numeric and len(set(columns[i])) < len(body) / 4]
+
     def holds_data(row: list[str]) -> bool:
+        """A title such as `samples,3000` does not: no other row has its name."""
         numbers = [looks_numeric(row[i]) for i in numeric if i < len(row) and row[i]]
-        return len(row) == width and bool(numbers) and all(numbers)
+        is_odd = any(columns[i].count(row[i]) == 1 for i in named if len(row) == width)
+        return len(row) == width and bool(numbers) and all(numbers) and not is_odd
 
     first = next((n for n, row in enumerate(rows) if holds_data(row)), None)
     if first is None or first > _LONGEST_PREAMBLE + rows.count([]):
