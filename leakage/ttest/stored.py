@@ -48,14 +48,15 @@ def analyse_file(path: Path, settings: Settings) -> Outcome:
 
     step = timer_step(test.timings.values)
     if method:
-        return conclude_as_upstream(method, test.timings, _INPUTS, file.labels, step, file.unit)
+        outcome = conclude_as_upstream(method, test.timings, _INPUTS, file.labels, step, file.unit)
+        return replace(outcome, scope=outcome.scope + file.remark)
     test.settle()
     outcome = conclude(test, _INPUTS, file.labels, step, file.unit)
     scope = outcome.scope.replace("on fresh ones", "by each half of the rows")
     scope = scope.replace("fresh measurements did not", "the two halves of the rows did not both")
     if file.is_side_by_side or changes < _FEWEST_CLASS_CHANGES * min(test.timings.sizes):
         scope += " Unless the classes were measured interleaved, drift counts as a difference."
-    return replace(outcome, scope=scope)
+    return replace(outcome, scope=scope + file.remark)
 
 
 def _batch_rows(file: TimingFile, settings: Settings) -> int:

@@ -77,7 +77,7 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, name, encoding, newlin
 
 
 @pytest.mark.parametrize("line", [2, 40, 301])
-@pytest.mark.parametrize("text", ["1,abc", "1,", "0,nan", "0,inf", "1,5,6", "0"])
+@pytest.mark.parametrize("text", ["1,abc", "1,", "0,nan", "0,inf", "1,5,6", "0", ",5"])
 def test_the_line_of_a_fault_is_named(tmp_path, monkeypatch, line, text):
     monkeypatch.setattr(reader, "_CHUNK_CHARACTERS", 900)
     rows = PLAIN.splitlines()

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from unicodedata import normalize
 
 from ctlab.leakage.ttest.csv_file.numbers import NumberStyle, looks_numeric
 
@@ -60,7 +61,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def class_key(cell: str) -> str:
     """`Fixed` and `fixed` are one class, and so are `1` and `1.0`."""
-    return re.sub(r"^(\d+)[.,]0*(e[-+]0+)?$", r"\1", cell.strip().lower())
+    return re.sub(r"^(\d+)[.,]0*(e[-+]0+)?$", r"\1", normalize("NFKC", cell).strip().lower())
 
 
 def find_layout(lines: Sequence[str]) -> Layout:
@@ -99,6 +100,11 @@ def _layout_with(separator: str, rows: list[list[str]]) -> Layout:
     if first is None or first > _LONGEST_PREAMBLE + rows.count([]):
         raise LayoutError
     above = next((n for n in reversed(range(first)) if rows[n]), None)
+    titles = (n for n in reversed(range(first)) if len(rows[n]) == width)
+    if (
+        titled := next((n for n in titles if not any(map(looks_numeric, rows[n]))), None)
+    ) is not None:
+        first, above = titled + 1, titled  # any row after a header is data, and must be readable
     header = rows[above] if above is not None and len(rows[above]) in (width - 1, width) else []
     header = [""] * (width - len(header)) + header if len(header) > 1 else []  # R names no index
 
@@ -111,7 +117,7 @@ def _layout_with(separator: str, rows: list[list[str]]) -> Layout:
         while above is not None and _has_class(rows[above], class_column, known):
             first, header = above, []  # no header, but a damaged row, which must be reported
             above = next((n for n in reversed(range(first)) if rows[n]), None)
-    style = NumberStyle.of([cell for i in times for cell in columns[i]])
+    style = NumberStyle.of([cell for i in times for cell in columns[i]], separator)
     return Layout(separator, first, tuple(header), width, class_column, tuple(times), style)
 
 

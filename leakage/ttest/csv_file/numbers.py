@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
-_SPACERS = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f\u2009](?=\d{3})")
+_SPACERS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3})")
 _LOOKS_NUMERIC = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -17,9 +18,11 @@ def looks_numeric(cell: str) -> bool:
 class NumberStyle:
     decimal: str = "."
     thousands: str | None = None
+    doubtful: str = ""
+    """A number whose mark could be either, if nothing in the file tells which."""
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "NumberStyle":
+    def of(cls, cells: Sequence[str], separator: str) -> "NumberStyle":
         """A mark groups thousands if it always could, and something shows that it must."""
         plain = [_plain(cell) for cell in cells if looks_numeric(cell)]
         for mark, other in ((",", "."), (".", ",")):
@@ -31,6 +34,9 @@ class NumberStyle:
                 leading = max(int(cell.partition(mark)[0]) for cell in marked)
                 if certain or (unmarked and leading + 1 < max(unmarked) < 1000):
                     return cls(other, mark)
+                if mark == separator:
+                    return cls(other, mark, marked[0])
+                return cls(mark, None, marked[0] if mark == "," or separator == ";" else "")
         commas, points = (sum(mark in cell for cell in plain) for mark in ",.")
         return cls("," if commas > points else ".")
 
@@ -48,7 +54,7 @@ class NumberStyle:
 
 
 def _plain(cell: str) -> str:
-    return _SPACERS.sub("", cell.strip()).replace("−", "-")
+    return _SPACERS.sub("", normalize("NFKC", cell).strip()).replace("−", "-")
 
 
 def _is_grouped(cell: str, mark: str, decimal: str) -> bool:

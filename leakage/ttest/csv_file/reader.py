@@ -40,6 +40,10 @@ class TimingFile:
             shown = next(f"line {n} is {text[:60]!r}" for n, text in _numbered(sample, 1) if text)
             raise UsageError(f"{path}: cannot find the timings: {problem} ({shown})") from None
         self.unit = layout.unit
+        example = layout.style.doubtful
+        self.remark = (
+            example and f" A time of {example} was read as {layout.style.read(example):g}."
+        )
         self.is_side_by_side = layout.class_column is None
         self._classes: dict[str, int] = {}
 
