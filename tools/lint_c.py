@@ -11,6 +11,7 @@ from ctlab.harness.compiler import write_generated
 from ctlab.harness.firmware.image import firmware_recipe
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.subjects.base import DRIVERS, PUBLIC_HEADERS
+from ctlab.harness.subjects.dudect import OUR_HEADER
 from ctlab.harness.subjects.resolve import resolve_subject
 from ctlab.harness.targets.device import Signature
 from ctlab.harness.toolchain import BACKENDS, THUMB_BACKEND
@@ -49,7 +50,7 @@ def tidy_commands(files: list[Path]) -> list[list[str | Path]]:
     for source in (*firmware.sources, *(DRIVERS / name for name in BARE_METAL)):
         flags[source] = [*bare_metal, *flags_of(firmware, THUMB_BACKEND)]
     adapter = resolve_subject(next(iter(BUILTINS))).adapter("avx2", {})
-    folders = (write_generated(adapter.generated), DRIVERS, PUBLIC_HEADERS)
+    folders = (write_generated(adapter.generated), DRIVERS, PUBLIC_HEADERS, OUR_HEADER)
     borrowed = [*flags_of(*next(recipes())), "-std=gnu11", *(f"-I{each}" for each in folders)]
     return [
         [

@@ -72,6 +72,7 @@ void ctlab_probe(probe *probes, size_t count, ctlab_operation *operation, uint8_
     size_t capacity = 1;
     for (size_t i = 0; i < count; i++) {
         void *page = (void *)byte_at(probes[i].address / PAGE_BYTES * PAGE_BYTES);
+        // NOLINTNEXTLINE(*.MmapWriteExec): breakpoints are written into running code
         if (mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
             _exit(1);
         }

@@ -96,7 +96,7 @@ static void send_timings(batch *b, uint32_t count) {
     uint8_t *classes = allocate(count, 1);
     size_t size = b->settings->chunk_size;
     for (size_t i = 0; i < count; i++) {
-        if (b->used == b->count) {
+        if (b->used >= b->count) {
             refill(b);
         }
         size_t next = b->order[b->used++];

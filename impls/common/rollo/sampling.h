@@ -20,7 +20,7 @@ bool ctlab_sample_hidden(gf *support, gf pair[2 * ROLLO_N], size_t rank, expande
 /* The submission plants the basis once in the whole pair, or for the 2019 sets once in each vector.
  * A candidate slot is a position byte and, if there are two vectors, a byte that picks one. */
 enum {
-    PLANTINGS = 2 / ROLLO_VECTORS_PER_PLANTING,
+    PLANTINGS = 2 / ROLLO_VECTORS_PER_PLANTING, // NOLINT(misc-redundant-expression)
     PLANTING_SLOTS = ROLLO_VECTORS_PER_PLANTING * ROLLO_N,
     CANDIDATE_BYTES = ROLLO_VECTORS_PER_PLANTING,
     PLANTING_HAS_SEAM = ROLLO_VECTORS_PER_PLANTING == 2,

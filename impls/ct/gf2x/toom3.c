@@ -20,6 +20,9 @@ static void evaluate(quad *at_one, quad *at_w, quad *at_w1, const quad *a, size_
 
 void gf2x_toom3(quad *out, const quad *a, const quad *b, size_t count) {
     size_t part = count / 3 + 1, top = count - 2 * part, longer = part + 1;
+    if (top >= part || part >= count) {
+        __builtin_unreachable(); /* for the static analyser */
+    }
     ALIGNED quad values[6][longer], at_one[2 * longer], at_w[2 * longer], at_w1[2 * longer];
     quad *c0 = out, *c4 = out + 4 * part;
     evaluate(values[0], values[1], values[2], a, part, top);

@@ -22,6 +22,7 @@ static inline word labels_of(const value *a, unsigned bytes) {
 static inline void each_lane(value *out, const step *s, const value *a, const value *b) {
     for (unsigned i = 0; i < s->lanes; i++) {
         word second = s->flags & BROADCAST ? b->words[0] : lane_of(b, s->lane_bits, i);
+        // NOLINTNEXTLINE(*.EnumCastOutOfRange): steps are made from this enumeration
         word result = lane_result(s->opcode, lane_of(a, s->lane_bits, i), second, s->lane_bits);
         set_lane(out, s->lane_bits, i, result);
     }
