@@ -76,11 +76,11 @@ class SequentialTest:
 
     def settle(self) -> None:
         """One look at all that was recorded. With no fresh timings to be had, each half of them
-        must bear out an alarm."""
+        must bear out an alarm, in any crop: the strongest may keep too few of a half."""
         self.curve = [look for look in self.curve if look.samples < len(self.timings)]
-        look = self._look()
-        halves = (half.cropped_t()[look.crop] * np.sign(look.t) for half in self.timings.halves())
-        if look.alarm and min(halves) >= _CONFIRMING_HALF_T:
+        threshold, t = self._look().threshold, self.timings.cropped_t()
+        weaker = np.min([half.cropped_t() * np.sign(t) for half in self.timings.halves()], axis=0)
+        if np.any((np.abs(t) >= threshold) & (weaker >= _CONFIRMING_HALF_T)):
             self.confirmation = self.timings
 
     @property

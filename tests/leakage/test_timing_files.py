@@ -140,6 +140,14 @@ def test_kept_timings_can_be_analysed_again(ctlab, controls, tmp_path):
     assert again["metrics"]["samples"] == live["samples"] + live["confirming_samples"]
 
 
+def test_a_crop_that_keeps_just_enough_is_confirmed(ctlab, tmp_path):
+    """The tightest crop has the largest t, and each half of the rows has about 55 of class 0."""
+    slow = [400] * 55 + [401] * 55 + [*range(500, 1140)]
+    path = tmp_path / "timings.csv"
+    path.write_text("".join(f"0,{time}\n1,{100 + time % 2}\n" for time in slow))
+    assert ctlab("ttest", "--csv", path).verdicts == ["leak"]
+
+
 def test_keep_spares_a_file_that_is_not_ours(ctlab, controls, tmp_path):
     mine = Path(shutil.copy(TESTS / "dudect/leaky.csv", tmp_path))
     assert ctlab("ttest", controls / "xor.c", "--keep", mine).status == 2
