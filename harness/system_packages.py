@@ -7,6 +7,8 @@ import importlib.util
 import os
 import shutil
 import subprocess
+import sys
+from ctypes.util import find_library
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +16,19 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Tool:
     name: str
-    """A program on the path, or the absolute path of a file."""
+    """A program on the path, a shared library, or the absolute path of a file."""
     package: str
     needed_for: str
 
     @property
+    def is_program(self) -> bool:
+        return not self.name.startswith(("/", "lib"))
+
+    @property
     def present(self) -> bool:
-        return Path(self.name).exists() if "/" in self.name else bool(shutil.which(self.name))
+        if self.name.startswith("lib"):
+            return bool(find_library(self.name.removeprefix("lib")))
+        return bool(shutil.which(self.name)) if self.is_program else Path(self.name).exists()
 
 
 TOOLS = (
@@ -37,6 +45,7 @@ TOOLS = (
     Tool("valgrind", "valgrind", "taint, and instruction counts"),
     Tool("iverilog", "iverilog", "a second simulation of hardware designs"),
     Tool("yosys", "yosys", "cell counts of hardware designs"),
+    Tool("libusb-1.0", "libusb-1.0-0", "finding a ChipWhisperer"),
     Tool("perf", "linux-perf", "profiles and hardware counters"),
     Tool(
         "/usr/include/openssl/evp.h",
@@ -86,7 +95,8 @@ def _succeeds(*command: str) -> bool:
 
 
 if __name__ == "__main__":
+    # Arguments name further programs, each in the package of its name.
+    further = [name for name in sys.argv[1:] if not shutil.which(name)]
     # Debian ships a Python that cannot make a virtual environment without a further package.
-    install(
-        missing_packages() + ([] if importlib.util.find_spec("ensurepip") else ["python3-venv"])
-    )
+    venv = [] if importlib.util.find_spec("ensurepip") else ["python3-venv"]
+    install([*missing_packages(), *further, *venv])

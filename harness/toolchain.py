@@ -138,10 +138,11 @@ class Toolchain:
 @cache
 def tool_version(name: str) -> str:
     """The first line of `name --version`."""
-    result = run([require_tool(name), "--version"], timeout=60)
+    option = "-V" if name == "iverilog" else "--version"
+    result = run([require_tool(name), option], timeout=60)
     lines = (result.stdout or result.stderr).strip().splitlines()
     if result.returncode or not lines:
-        raise NotCheckedError(f"`{name} --version` failed, so {name} is not usable")
+        raise NotCheckedError(f"`{name} {option}` failed, so {name} is not usable")
     return lines[0]
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from argparse import Namespace
+from importlib.util import find_spec
 
 from ctlab.harness.files import cache_folder
 from ctlab.harness.machine import describe_machine
@@ -11,7 +12,10 @@ from ctlab.harness.records import SUCCESS
 from ctlab.harness.system_packages import TOOLS, Tool, install_command, missing_packages
 from ctlab.harness.targets.chipwhisperer import attached_scopes, load_library
 from ctlab.harness.toolchain import BACKENDS, NEWLIB_REMEDY, Toolchain, tool_version
+from ctlab.impls.rtl.designs import RTL_BACKEND
 from ctlab.reports.terminal import print_table
+
+_EXTRAS = {"cluster": "distributed", "hardware": "amaranth"}
 
 
 def main(arguments: Namespace) -> int:
@@ -24,16 +28,23 @@ def main(arguments: Namespace) -> int:
         for name, backend in BACKENDS.items()
     ]
     power = _chipwhisperer()
+    extras = [
+        {"name": name, "state": "present" if find_spec(module) else f"pip install 'ctlab[{name}]'"}
+        for name, module in _EXTRAS.items()
+    ]
     remedy = install_command(missing_packages()) if missing_packages() else None
     if arguments.json:
         report = {"machine": machine, "tools": tools, "backends": backends, "install": remedy}
-        print(json.dumps({"schema": 1, **report, "chipwhisperer": power}, indent=2))
+        print(
+            json.dumps({"schema": 1, **report, "extras": extras, "chipwhisperer": power}, indent=2)
+        )
         return SUCCESS
     print(f"{machine['cpu']}, {machine['cores']} cores, {machine['system']}")
     print(f"Build cache: {cache_folder()}\n")
     for title, rows in (
         ("Tools", tools),
         ("Back ends", backends),
+        ("Python extras (optional)", extras),
         ("ChipWhisperer (optional)", power),
     ):
         print_table(title, list(rows[0]), [list(row.values()) for row in rows])
@@ -57,7 +68,7 @@ def _state(tool: Tool) -> str:
     if not tool.present:
         return "missing"
     try:
-        return "present" if "/" in tool.name else tool_version(tool.name)
+        return tool_version(tool.name) if tool.is_program else "present"
     except NotCheckedError as error:
         return str(error)
 
@@ -66,6 +77,8 @@ def _backend_state(name: str) -> str:
     backend = BACKENDS[name]
     if features := backend.missing_features():
         return f"this processor lacks {', '.join(features)}"
+    if name == RTL_BACKEND:
+        return "runs here" if find_spec(_EXTRAS["hardware"]) else "needs the hardware extra"
     if not shutil.which(backend.default_cc):
         return f"needs {backend.default_cc}"
     return (

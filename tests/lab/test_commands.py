@@ -64,3 +64,9 @@ def test_list_shows_subjects_and_methods(ctlab):
     listing = json.loads(ctlab("list").out)
     assert {"rollo-i-128/ct", "rollo-i-128/nonct"} <= {each["name"] for each in listing["subjects"]}
     assert "elimination" in ctlab("list", text=True).out
+
+
+def test_doctor_finds_every_installed_tool_usable(ctlab):
+    seen = json.loads(ctlab("doctor").out)
+    assert not [tool for tool in seen["tools"] if "not usable" in tool["state"]]
+    assert {"name": "rtl", "state": "runs here"}.items() <= seen["backends"][-1].items()
