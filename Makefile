@@ -7,10 +7,16 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 # Installed without its requirements, which would hold NumPy back. The extra has those it imports.
 CHIPWHISPERER := chipwhisperer==6.0.0
 
+EXTRAS := dev,chipwhisperer,cluster,hardware
+
+# uv is ten times as quick, but does not read pip's settings, such as a mirror.
+install = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python $(1) \
+	|| $(BIN)/pip install --quiet $(1)
+
 # A missing tool (status 3) leaves gaps in a report, but does not fail the target.
 campaign = $(BIN)/ctlab run $(1) $(2) --out out/$(1) || [ $$? -eq 3 ]
 
-.PHONY: quick papers results setup system-packages lint test format constraints clean
+.PHONY: quick papers results setup system-packages lint test test-all format constraints clean
 
 quick: setup
 	@$(call campaign,quick)
@@ -26,13 +32,15 @@ setup: system-packages $(VENV)/installed
 
 system-packages:
 	@test -n "$(PYTHON)" || { echo "ctlab needs Python 3.11 to 3.13: make PYTHON=/path/to/it"; exit 2; }
-	@$(PYTHON) -I harness/system_packages.py
+	@$(PYTHON) -I harness/system_packages.py $(TEST_TOOLS)
 
 $(VENV)/installed: pyproject.toml constraints.txt | system-packages
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@echo "Installing Python packages into $(VENV)"
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,chipwhisperer,cluster,hardware]'
-	@$(BIN)/pip install --quiet --no-deps $(CHIPWHISPERER)
+	@$(BIN)/pip install --quiet --constraint constraints.txt uv
+	@$(call install,--constraint constraints.txt --editable '.[$(EXTRAS)]')
+	@$(call install,--no-deps $(CHIPWHISPERER))
+	@$(BIN)/python -c 'import angr'  # compiles it now, outside any check's time limit
 	@touch $@
 
 lint: setup
@@ -41,8 +49,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/python tools/lint_c.py
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
+test: SELECTION := -m 'not slow'
+test test-all: TEST_TOOLS := chromium
+test test-all: lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(SELECTION)
 
 format: setup
 	$(BIN)/ruff format

@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*tools): skip unless these programs are installed")
+    config.addinivalue_line("markers", "slow: a further case of a kind, left to `make test-all`")
 
 
 def pytest_runtest_setup(item):

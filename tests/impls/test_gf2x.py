@@ -57,7 +57,10 @@ def test_another_size_is_refused_with_the_reason(ctlab, p, reason):
     assert reason in run.err
 
 
-@pytest.mark.parametrize(("p", "backend"), [(3, "portable"), (509, "portable"), (9227, FASTEST)])
+@pytest.mark.parametrize(
+    ("p", "backend"),
+    [pytest.param(3, "portable", marks=pytest.mark.slow), (509, "portable"), (9227, FASTEST)],
+)
 def test_every_method_agrees_with_the_oracle(ctlab, p, backend):
     run = ctlab("kat", f"gf2x-{p}/ct", "--use", "inverse=*", "--backend", backend, "--opt=-O1")
     assert run.verdicts == ["pass"] * len(INVERSIONS)

@@ -31,8 +31,8 @@ def symbols(name: str, backend: str) -> set[tuple[str, str]]:
     [
         ("rollo-i-128/ct", "avx2"),
         ("rollo-i-128/nonct", "portable"),
-        ("rollo-ii-128/ct", "portable"),
-        ("rollo-i-128-2019/ct", "portable"),
+        pytest.param("rollo-ii-128/ct", "portable", marks=pytest.mark.slow),
+        pytest.param("rollo-i-128-2019/ct", "portable", marks=pytest.mark.slow),
         ("rollo-i-128-2019/nonct", "avx2"),
     ],
 )

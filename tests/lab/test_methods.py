@@ -5,9 +5,15 @@ import pytest
 from ctlab.impls.registry import BUILTINS
 from ctlab.impls.rollo.methods import METHODS
 
+ONE_OF_EACH_KIND = {(method.slot, method.expect): method for method in METHODS}.values()
+
 
 @pytest.mark.needs("valgrind")
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.slot}={method.name}")
+@pytest.mark.parametrize(
+    "method",
+    [m if m in ONE_OF_EACH_KIND else pytest.param(m, marks=pytest.mark.slow) for m in METHODS],
+    ids=lambda method: f"{method.slot}={method.name}",
+)
 def test_each_method_has_its_declared_verdict(ctlab, method):
     subjects = ("rollo-toy/ct", "rollo-i-128-2019/ct", "rollo-i-128/ct")
     subject = next(name for name in subjects if method in BUILTINS[name].methods)
@@ -17,15 +23,13 @@ def test_each_method_has_its_declared_verdict(ctlab, method):
     assert result["verdict"] == method.expect, result
 
 
+@pytest.mark.needs("valgrind", "clang-14", "clang-19")
 @pytest.mark.parametrize(
     ("subject", "backend", "cc", "opt"),
     [
-        pytest.param(*row, marks=pytest.mark.needs("valgrind", row[2]))
-        for row in [
-            ("rollo-i-192/ct", "avx2", "clang-19", "-Os"),
-            ("rollo-ii-128/ct", "avx2", "clang-14", "-O1"),
-            ("rollo-i-128-2019/ct", "portable", "clang-19", "-O2"),
-        ]
+        ("rollo-i-192/ct", "avx2", "clang-19", "-Os"),
+        pytest.param("rollo-ii-128/ct", "avx2", "clang-14", "-O1", marks=pytest.mark.slow),
+        ("rollo-i-128-2019/ct", "portable", "clang-19", "-O2"),
     ],
 )
 def test_a_sample_of_the_compiler_grid_is_clean(ctlab, subject, backend, cc, opt):

@@ -13,6 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctlab.harness.subjects.resolve import resolve_subject
+from ctlab.lab.plan import Matrix, plan
+from ctlab.lab.tasks import Task, perform
 from ctlab.leakage.symbolic import investigation
 from ctlab.leakage.symbolic.solver import tables
 from ctlab.leakage.symbolic.solver.child import solve
@@ -73,8 +76,8 @@ CLEAN = {
 FALSE_ALARM = "out[2] = table[hide(secret[9]) ^ secret[9]];"
 FACTORING = """uint64_t a = WORD(secret), b = WORD(secret + 4);
     JUMP_IF(a * b == 3141592661ull * 2718281831ull);"""
-X86 = ("--cc", "gcc", "--opt=-O2")
-THUMB = ("--cc", "arm-none-eabi-gcc", "--opt=-O2 -mcpu=cortex-m4 -mthumb")
+X86 = ("gcc", "-O2")
+THUMB = ("arm-none-eabi-gcc", "-O2 -mcpu=cortex-m4 -mthumb")
 TARGETS = [
     pytest.param(X86, id="x86"),
     pytest.param(THUMB, id="thumb", marks=pytest.mark.needs("arm-none-eabi-gcc")),
@@ -87,8 +90,8 @@ def in_this_process(problem, _seconds):
 
 
 @pytest.fixture
-def analyse(ctlab, tmp_path, monkeypatch):
-    """Returns the result, and the solver's answer."""
+def analyse(tmp_path, monkeypatch):
+    """Returns the result, and the solver's answer. A command would keep that in its worker."""
 
     def run(body, target=X86, solver=in_this_process):
         answers = []
@@ -100,7 +103,10 @@ def analyse(ctlab, tmp_path, monkeypatch):
         monkeypatch.setattr(investigation, "solve", recording)
         source = tmp_path / "subject.c"
         source.write_text(f"{PRELUDE}{body}\n}}\n")
-        result = ctlab("symbolic", source, *target).result
+        cc, opt = target
+        subjects = [resolve_subject(str(source))]
+        (job,) = plan([Matrix("symbolic", subjects, compilers=[cc], opts=[opt])])
+        result = perform(Task(job))[0].to_json()
         assert answers, result["scope"]
         return result, answers[-1]
 

@@ -96,7 +96,8 @@ def test_the_papers_method_recovers_the_exact_key_blind(ctlab, captured):
 
 @needs_arm
 @pytest.mark.parametrize(
-    ("method", "captures"), [("single-trace", 1), ("masks", 1), ("rotation", 60)]
+    ("method", "captures"),
+    [("single-trace", 1), ("masks", 1), pytest.param("rotation", 60, marks=pytest.mark.slow)],
 )
 def test_the_other_methods_recover_a_working_key(ctlab, tmp_path, method, captures):
     result = ctlab("spa", SUBJECT, "--method", method, "--opt=-O2", "--out", tmp_path).result

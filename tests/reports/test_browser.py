@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import json
+import os
 import re
 import subprocess
 from html import unescape
@@ -34,7 +35,9 @@ onload = () => {
 
 
 def chromium(folder, *words):
-    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    options = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    options += ["--disable-component-update", "--disable-sync", "--disable-quic"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)  # it refuses to start as root otherwise
     options += ["--allow-file-access-from-files", f"--user-data-dir={folder}/profile"]
     return subprocess.run(
         ["chromium", *options, *words], capture_output=True, text=True, timeout=120, check=True
