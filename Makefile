@@ -16,7 +16,7 @@ install = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python $(
 # A missing tool (status 3) leaves gaps in a report, but does not fail the target.
 campaign = $(BIN)/ctlab run $(1) $(2) --out out/$(1) || [ $$? -eq 3 ]
 
-.PHONY: quick papers results setup system-packages lint test test-all format constraints clean
+.PHONY: quick papers results setup python system-packages lint test test-all format constraints clean
 
 quick: setup
 	@$(call campaign,quick)
@@ -28,13 +28,18 @@ papers: setup
 results: papers
 	cp out/papers/summary.md docs/results.md
 
-setup: system-packages $(VENV)/installed
+setup:
+	@$(MAKE) --silent --jobs=2 system-packages $(VENV)/installed TEST_TOOLS=$(TEST_TOOLS)
 
-system-packages:
+python:
 	@test -n "$(PYTHON)" || { echo "ctlab needs Python 3.11 to 3.13: make PYTHON=/path/to/it"; exit 2; }
+
+system-packages: python
 	@$(PYTHON) -I harness/system_packages.py $(TEST_TOOLS)
 
-$(VENV)/installed: pyproject.toml constraints.txt | system-packages
+# The two installs run side by side, unless this Python needs a package to make an environment.
+VENV_NEEDS = $(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo system-packages)
+$(VENV)/installed: pyproject.toml constraints.txt | python $(VENV_NEEDS)
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@echo "Installing Python packages into $(VENV)"
 	@$(BIN)/pip install --quiet --constraint constraints.txt uv

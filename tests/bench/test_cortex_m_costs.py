@@ -6,6 +6,7 @@ THUMB = ("--backend", "cortex-m4", "--opt=-O1")
 LOOP = 'int n = {}; __asm__ volatile(".syntax unified; 1: subs %0, #1; bne 1b" : "+l"(n) : : "cc");'
 
 
+@pytest.mark.slow
 def test_cycles_are_compared_only_with_cycles(ctlab, subject_file):
     loop = f"#ifdef __thumb__\n{LOOP}\n#endif"
     short, long = (subject_file(loop.format(n), f"loop{n}.c") for n in (100, 200))

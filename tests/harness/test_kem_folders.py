@@ -60,6 +60,7 @@ def test_zeros_in_both_keys_stay_secret():
     assert secret_key_mask(pairs) == b"\xff" * 48
 
 
+@pytest.mark.slow
 @pytest.mark.needs("valgrind")
 def test_a_description_adds_secret_ranges_and_acceptances(ctlab, tmp_path):
     folder = write_kem(tmp_path, extra="if (sk[0] & 1) sink++;")

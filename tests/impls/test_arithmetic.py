@@ -17,7 +17,7 @@ BUILDS = [
     ("rollo-i-128/nonct", "portable"),
     ("toy/ct", "avx2"),
     ("toy/nonct", "avx2"),
-    ("largest/ct", "avx2"),
+    pytest.param(("largest/ct", "avx2"), marks=pytest.mark.slow),
 ]
 
 quick = settings(max_examples=6, derandomize=True, deadline=None, database=None)

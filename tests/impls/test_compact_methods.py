@@ -69,6 +69,7 @@ def test_triangular_elimination_keeps_the_span(random):
     assert (rank, canonical(rows[:rank]), any(rows[rank:])) == (len(span), span, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rollo-i-128-2019", "rollo-i-256-2019"])
 def test_the_compact_decoder_agrees_with_the_submission_on_crafted_syndromes(name):
     compact, branching = slots(PARAMS[name], SPACES), load(f"{name}/nonct", "avx2")

@@ -78,6 +78,7 @@ def test_the_low_memory_choice_fits_4_kib(op):
     assert 0 < len(stack) + static_bytes(built(*SMALL)) <= 4096
 
 
+@pytest.mark.slow
 @each_op
 @pytest.mark.parametrize("choice", [FAST, SMALL], ids=["default", "low-memory"])
 def test_the_wipe_covers_the_stack_and_little_more(choice, op):

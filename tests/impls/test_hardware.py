@@ -94,6 +94,7 @@ def test_icarus_runs_the_verilog_to_the_same_result(ctlab, tmp_path, name):
     assert ctlab("kat", name).result["metrics"]["icarus"].startswith("PASS")
 
 
+@pytest.mark.slow
 @pytest.mark.needs("yosys")
 def test_a_taller_grid_is_larger_and_faster(ctlab):
     low, tall = (
@@ -127,6 +128,7 @@ def test_what_cannot_work_is_refused(ctlab, words):
     assert ctlab(*words).status == 2
 
 
+@pytest.mark.slow
 def test_the_ntt_in_c(ctlab):
     assert ctlab("kat", "ntt-64/ct", "ntt-64/nonct").verdicts == ["pass", "pass"]
     assert ctlab("check", "ntt-64/ct", "ntt-64/nonct", "--opt=-O0").verdicts == ["clean", "leak"]

@@ -75,6 +75,7 @@ def test_malformed_and_crafted_ciphertexts(name: str, backend: str) -> None:
         assert (status, ss.hex()) == expected, case
 
 
+@pytest.mark.slow
 def test_round_trip_at_the_largest_size() -> None:
     library = load("largest/ct", "avx2")
     library.draw_from(Random(0).randbytes)

@@ -48,6 +48,7 @@ def test_elimination_gives_an_echelon_basis_of_the_same_span(method, random):
         assert [row & sum(pivots) for row in rows[:rank]] == pivots
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rotated", "dummy", "rotated-dummy"])
 def test_a_countermeasure_leaves_the_known_answers_alone(ctlab, method):
     run = ctlab("kat", "rollo-i-128-2019/nonct", "--use", f"elimination={method}", "--opt=-O1")

@@ -5,13 +5,13 @@ import pytest
 from ctlab.impls.registry import BUILTINS
 from ctlab.impls.rollo.methods import METHODS
 
-ONE_OF_EACH_KIND = {(method.slot, method.expect): method for method in METHODS}.values()
+SAMPLE = {method.expect: method for method in METHODS if method.slot == "elimination"}.values()
 
 
 @pytest.mark.needs("valgrind")
 @pytest.mark.parametrize(
     "method",
-    [m if m in ONE_OF_EACH_KIND else pytest.param(m, marks=pytest.mark.slow) for m in METHODS],
+    [m if m in SAMPLE else pytest.param(m, marks=pytest.mark.slow) for m in METHODS],
     ids=lambda method: f"{method.slot}={method.name}",
 )
 def test_each_method_has_its_declared_verdict(ctlab, method):
@@ -29,7 +29,7 @@ def test_each_method_has_its_declared_verdict(ctlab, method):
     [
         ("rollo-i-192/ct", "avx2", "clang-19", "-Os"),
         pytest.param("rollo-ii-128/ct", "avx2", "clang-14", "-O1", marks=pytest.mark.slow),
-        ("rollo-i-128-2019/ct", "portable", "clang-19", "-O2"),
+        pytest.param("rollo-i-128-2019/ct", "portable", "clang-19", "-O2", marks=pytest.mark.slow),
     ],
 )
 def test_a_sample_of_the_compiler_grid_is_clean(ctlab, subject, backend, cc, opt):

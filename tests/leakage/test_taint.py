@@ -75,6 +75,7 @@ def test_an_unfinished_report_is_not_an_empty_one(xml):
         parse_reports(xml)
 
 
+@pytest.mark.slow
 def test_rollo(ctlab):
     for backend in ("avx2", "portable"):
         run = ctlab("taint", "rollo-i-128/ct", "--backend", backend)

@@ -100,6 +100,7 @@ def test_only_divisions_get_a_check(text):
     assert with_checks(text) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cc", COMPILERS)
 def test_a_tail_call_names_its_line(ctlab, subject_file, cc):
     path = subject_file("out[63] = 1;\nmemmove(out, pub, secret[0] & 63);")
