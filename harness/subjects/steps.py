@@ -44,7 +44,10 @@ class RolloSteps(Subject):
 
     def adapter(self, backend: str, use: Use) -> Recipe:
         table = {"operations.c": adapter_table("", _ENTRIES)}
-        return Recipe((IMPLS / "common/rollo/steps.c",), generated=table)
+        sources = ["common/rollo/steps.c"]
+        if self._builtin.selection(backend, use)["field"] not in _SQUARING_METHODS:
+            sources.append("ct/rollo/field/square_interleave.c")  # for the linker: it is not run
+        return Recipe(tuple(IMPLS / name for name in sources), generated=table)
 
     def public_header(self, recipe: Recipe) -> str:
         return recipe.generated["api.h"]

@@ -59,3 +59,9 @@ def test_perfs_counts_are_read_as_it_prints_them():
 <not supported>;;cache-misses:u;0;100.00;;
 """
     assert read_counts(text) == {"cycles": 150, "branch-misses": 7}
+
+
+def test_a_step_that_only_some_methods_have_is_linked(ctlab):
+    choice = ["--use", "field=schoolbook", "--backend", "portable", "--opt=-O2"]
+    run = ctlab("bench", "rollo-toy/steps", *choice, "--op", "squares-256", "--seconds", 0.01)
+    assert run.verdicts == ["pass"]

@@ -5,9 +5,6 @@
 
 enum { LONGEST = 128 };
 
-/* Only some methods of the field have it. */
-#pragma weak ctlab_gf_square
-
 static void load(gf *elements, const gf *in, size_t count) {
     for (size_t i = 0; i < count; i++) {
         elements[i] = gf_truncate(in[i]);
