@@ -90,7 +90,7 @@ def _the_rest() -> Table:
     return Table(
         "papers-other",
         "The papers' other tables and figures",
-        "Each is reproduced elsewhere on this page, measures nothing, or is omitted for the "
+        "Each is reproduced elsewhere in the report, measures nothing, or is omitted for the "
         "reason given.",
         columns,
         [[item[name] for name in columns] for item in published()["other"]],
