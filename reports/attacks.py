@@ -1,8 +1,10 @@
-"""The table of power attacks: method × firmware × traces × cost."""
+"""The power attacks: what each method achieved, and method × firmware × traces × cost."""
 
 from collections.abc import Sequence
 
 from ctlab.harness.records import Record
+from ctlab.harness.wording import counted, listed
+from ctlab.reports.section import Section
 from ctlab.reports.table import Table
 
 UNPROTECTED = "branching"
@@ -10,6 +12,32 @@ UNPROTECTED = "branching"
 
 def attacks(records: Sequence[Record]) -> list[Record]:
     return [record for record in records if record.analysis == "spa" and "method" in record.metrics]
+
+
+def attack_section(records: Sequence[Record]) -> Section:
+    by_method: dict[str, list[Record]] = {}
+    for record in attacks(records):
+        by_method.setdefault(record.metrics["method"], []).append(record)
+    # A lone attack is told in its subject's own conclusion.
+    conclusions = [_outcome(*each) for each in by_method.items()] * (len(attacks(records)) > 1)
+    return Section("attacks", "The SPA", conclusions=conclusions, tables=[attack_table(records)])
+
+
+def _outcome(method: str, tried: list[Record]) -> str:
+    """At the least noise that it met."""
+    noise = min(record.metrics["noise"] for record in tried)
+    quiet = [record for record in tried if record.metrics["noise"] == noise]
+
+    def targets(records: list[Record]) -> str:
+        return listed(record.use.get("elimination", record.subject) for record in records)
+
+    parts = []
+    if won := [record for record in quiet if record.verdict == "leak"]:
+        traces = counted(max(record.metrics["captures"] for record in won), "trace")
+        parts.append(f"recovers keys from {traces} against {targets(won)}")
+    if lost := [record for record in quiet if record.verdict != "leak"]:
+        parts.append(f"fails against {targets(lost)}, which is no proof of safety")
+    return f"At noise σ = {noise:g}, the method {method} {'; it '.join(parts)}."
 
 
 def attack_table(records: Sequence[Record]) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctlab.harness.records import Record
-from ctlab.reports.attacks import attack_table
+from ctlab.reports.attacks import attack_section
 from ctlab.reports.figures import power, spa, timing
 from ctlab.reports.hardware import hardware_section
 from ctlab.reports.inversion.section import inversion_section
@@ -21,7 +21,7 @@ def sections_of(records: Sequence[Record]) -> list[Section]:
         Section("kems", "KEMs", tables=[kem_table(records)]),
         papers_section(records),
         inversion_section(records),
-        Section("attacks", "The SPA", tables=[attack_table(records)]),
+        attack_section(records),
         hardware_section(records),
         Section("speed", "Speed", tables=costs, is_study=False),
         Section("timing", "Timing tests", timing.HOW_TO_READ, plots=timed),

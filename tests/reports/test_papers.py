@@ -1,6 +1,7 @@
 from ctlab.harness.records import Record
 from ctlab.lab.campaign import load_campaign
 from ctlab.lab.plan import plan
+from ctlab.reports.attacks import attack_section
 from ctlab.reports.papers.published import parse_selector, published
 from ctlab.reports.papers.section import papers_section
 
@@ -42,3 +43,24 @@ def test_a_named_kem_joins_the_race(ctlab, tmp_path):
     races = [[build.subject.name for build in job.builds] for job in jobs]
     assert [race[0] for race in races if str(tmp_path) in race] == ["rollo-i-128/ct"] * 3
     assert ctlab("run", "quick", "--kem", tmp_path, "--dry-run").status == 2
+
+
+def test_each_attack_is_summed_up_at_its_least_noise():
+    records = [
+        Record(
+            analysis="spa",
+            subject="rollo-i-128-2019/nonct",
+            op="decaps",
+            use={"elimination": name},
+            verdict=verdict,
+            scope="",
+            metrics={"method": "paper", "noise": noise, "captures": 79},
+        )
+        for name, noise, verdict in (
+            ("branching", 4, "leak"),
+            ("branching", 64, "inconclusive"),
+            ("rotated", 4, "inconclusive"),
+        )
+    ]
+    (sentence,) = attack_section(records).conclusions
+    assert "from 79 traces against branching; it fails against rotated, which" in sentence
