@@ -4,7 +4,8 @@ import contextlib
 import json
 import logging
 import uuid
-from concurrent.futures import CancelledError, Future
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import replace
 from typing import Any
 
@@ -73,6 +74,9 @@ class Cluster:
 
         theirs.add_done_callback(settle)
         return ours
+
+    def wait(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
+        return wait(futures, return_when=FIRST_COMPLETED).done
 
     def close(self) -> None:
         with contextlib.suppress(Exception):

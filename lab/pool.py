@@ -2,9 +2,9 @@
 
 import contextlib
 import importlib
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, Protocol
 
@@ -21,9 +21,12 @@ class Pool(Protocol):
     def submit(self, task: Task) -> Future[Result]:
         """A task that crashes or overruns raises `NotCheckedError`."""
 
+    def wait(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
+        """Those that are done, once there is one."""
+
 
 class LocalPool:
-    """Its workers are forked, so a job travels as its place in the list."""
+    """Its workers are forked, so a job travels as its place in the list, and it has no threads."""
 
     def __init__(
         self, jobs: Sequence[Job], width: int, on_progress: Callable[[Job, str], None]
@@ -32,37 +35,42 @@ class LocalPool:
         self._jobs = jobs
         self._places = {id(job): place for place, job in enumerate(jobs)}
         self._on_progress = on_progress
-        self._threads = ThreadPoolExecutor(width)
-        self._workers: dict[int, Worker] = {}
-        self._is_closed = False
+        self._queue: deque[tuple[Task, Future[Result]]] = deque()
+        self._workers: list[Worker] = []
 
     def submit(self, task: Task) -> Future[Result]:
-        if (
-            not task.stored
-        ):  # loaded once here, not in each worker; its failure is the job's to tell
+        if not task.stored:  # load it once, not in each worker; a failure is the job's to tell
             with contextlib.suppress(Exception):
                 importlib.import_module(task.job.module)
-        return self._threads.submit(self._run, task)
+        self._queue.append((task, future := Future[Result]()))
+        return future
+
+    def wait(self, futures: Collection[Future[Result]]) -> Collection[Future[Result]]:
+        while True:
+            self._hand_out()
+            if done := [future for future in futures if future.done()]:
+                return done
+            Worker.attend(self._workers)
 
     def close(self) -> None:
-        self._is_closed = True
-        for worker in list(self._workers.values()):
+        for worker in self._workers:
             worker.interrupt()
-        self._threads.shutdown(cancel_futures=True)
-        for worker in self._workers.values():
+        for worker in self._workers:
             worker.close()
 
-    def _run(self, task: Task) -> Result:
-        worker = self._workers.get(threading.get_ident())
-        if worker is None or not worker.is_alive:
-            worker = self._workers[threading.get_ident()] = Worker.forked(self._handle)
-        if self._is_closed:
-            return None
-        tell = partial(self._on_progress, task.job)
-        tell("")
-        request = (self._places[id(task.job)], task.stored, task.share, task.parts)
-        result: Result = worker.call(request, task.job.settings.job_seconds, tell)
-        return result
+    def _hand_out(self) -> None:
+        while self._queue and (worker := self._free_worker()):
+            task, future = self._queue.popleft()
+            tell = partial(self._on_progress, task.job)
+            tell("")
+            request = (self._places[id(task.job)], task.stored, task.share, task.parts)
+            worker.begin(request, task.job.settings.job_seconds, tell, future)
+
+    def _free_worker(self) -> Worker | None:
+        self._workers = [worker for worker in self._workers if worker.is_alive]
+        if len(self._workers) < self.width and all(worker.is_busy for worker in self._workers):
+            self._workers.append(Worker.forked(self._handle))
+        return next((worker for worker in self._workers if not worker.is_busy), None)
 
     def _handle(self, request: tuple[Any, ...]) -> Result:
         return perform(Task(self._jobs[request[0]], *request[1:]))

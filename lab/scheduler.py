@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -53,7 +53,7 @@ def _run_on(pool: Pool, jobs: Sequence[Job], stored: Mapping[str, Record]) -> It
         while waiting and len(running) < 2 * pool.width:
             task = waiting.popleft()
             running[pool.submit(task)] = task
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        for future in pool.wait(running):
             task = running.pop(future)
             job, result = task.job, _result_of(future, task.job)
             if task.share:

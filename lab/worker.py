@@ -17,8 +17,10 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -27,25 +29,46 @@ from ctlab.harness.progress import listener
 
 _SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 3600
 _forking = threading.Lock()  # a child must not inherit half of another's socket pair
 
 
+@dataclass(frozen=True)
+class _Call:
+    answer: Future[Any]
+    tell: Callable[[str], None]
+    seconds: float | None
+    deadline: float
+
+    @property
+    def overrun(self) -> str:
+        return f"the job was stopped at its limit of {self.seconds:g} s (--job-seconds)"
+
+
 class Worker:
-    def __init__(self, ours: socket.socket, wait: Callable[[], object]) -> None:
+    def __init__(self, ours: socket.socket, reap: Callable[[], object]) -> None:
         self._socket = ours
         self._connection = Connection(os.dup(ours.fileno()))
-        self._wait = wait
+        self._reap = reap
+        self._call: _Call | None = None
         self.is_alive = True
 
     @classmethod
     def forked(cls, handle: Callable[[Any], object]) -> "Worker":
-        """It starts at once, and knows all that we do."""
+        """It starts at once, and knows all that we do.
+
+        A lock that another thread holds now, such as an import's, stays held in it for ever. So
+        call this from the thread that does the importing.
+        """
         with _forking, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # our threads only wait
+            warnings.simplefilter("ignore", DeprecationWarning)  # about the progress bar's thread
             ours, theirs = socket.socketpair()
             if (pid := os.fork()) == 0:
-                ours.close()
-                keep(Connection(theirs.detach()), handle)
+                try:
+                    ours.close()
+                    keep(Connection(theirs.detach()), handle)
+                finally:
+                    os._exit(1)  # Ctrl-C must not unwind the parent's stack here
             theirs.close()
         return cls(ours, lambda: os.waitpid(pid, 0))
 
@@ -60,29 +83,40 @@ class Worker:
             )
         return cls(ours, process.wait)
 
-    def call(self, request: object, seconds: float | None, tell: Callable[[str], None]) -> Any:
-        """What the handler returns or raises. If the worker dies or overruns, it is stopped."""
-        deadline = time.monotonic() + (seconds or math.inf)
-        reason = f"the job was stopped at its limit of {seconds or 0:g} s (--job-seconds)"
-        try:
+    def begin(
+        self,
+        request: object,
+        seconds: float | None,
+        tell: Callable[[str], None],
+        answer: Future[Any],
+    ) -> None:
+        """`attend` settles `answer` with what the handler returns or raises."""
+        self._call = _Call(answer, tell, seconds, time.monotonic() + (seconds or math.inf))
+        with contextlib.suppress(OSError):  # `attend` will find it lost
             self._connection.send(request)
-            while self._connection.poll(max(0, deadline - time.monotonic()) if seconds else None):
-                kind, value = self._connection.recv()
-                if kind == "progress":
-                    tell(value)
-                elif kind == "died":
-                    reason = f"the job's process {describe_exit(value)}"
-                    break
-                elif kind == "raised":
-                    raise _CarriedError(value)
-                else:
-                    return value
-        except _CarriedError as carried:
-            raise carried.args[0] from None
-        except (EOFError, OSError):
-            reason = "the job's process was lost"
-        self.close()
-        raise NotCheckedError(reason)
+
+    def call(self, request: object, seconds: float | None, tell: Callable[[str], None]) -> Any:
+        answer = Future[Any]()
+        self.begin(request, seconds, tell, answer)
+        while not answer.done():
+            Worker.attend([self])
+        return answer.result()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._call is not None
+
+    @staticmethod
+    def attend(workers: Iterable["Worker"]) -> None:
+        """Waits for news of the busy ones. One that dies or overruns is stopped."""
+        calls = {worker: worker._call for worker in workers if worker._call}
+        left = min(call.deadline for call in calls.values()) - time.monotonic()
+        ready = wait([w._connection for w in calls], min(max(0, left), _LONGEST_WAIT_SECONDS))
+        for worker, call in calls.items():
+            if worker._connection in ready:
+                worker._receive(call)
+            elif time.monotonic() >= call.deadline:
+                worker._stop(call, call.overrun)
 
     def interrupt(self) -> None:
         """From any thread."""
@@ -96,16 +130,35 @@ class Worker:
             self.interrupt()
             self._connection.close()
             self._socket.close()
-            self._wait()
+            self._reap()
 
+    def _receive(self, call: _Call) -> None:
+        try:
+            kind, value = self._connection.recv()
+        except (EOFError, OSError):
+            self._stop(call, "the job's process was lost")
+            return
+        if kind == "died":
+            self._stop(call, f"the job's process {describe_exit(value)}")
+        elif kind != "progress":
+            self._call = None
+            (call.answer.set_exception if kind == "raised" else call.answer.set_result)(value)
+        elif time.monotonic() < call.deadline:
+            call.tell(value)
+        else:
+            self._stop(call, call.overrun)
 
-class _CarriedError(Exception):
-    """Holds the handler's exception, which must not be mistaken for one of the connection."""
+    def _stop(self, call: _Call, reason: str) -> None:
+        self._call = None
+        self.close()
+        call.answer.set_exception(NotCheckedError(reason))
 
 
 def keep(connection: Connection, handle: Callable[[Any], object]) -> NoReturn:
     try:
         os.setsid()
+        with contextlib.suppress(OSError):  # the progress bar may have had the old one locked
+            sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
