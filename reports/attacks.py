@@ -67,12 +67,15 @@ def attack_table(records: Sequence[Record]) -> Table:
                 f"{cost / plain:.3f}" if cost and plain else "",
             ]
         )
-    return Table(
-        "attacks",
-        "The SPA",
+    columns = ["method", "firmware", "flags", "noise σ", "traces", "keys recovered"]
+    how_to_read = (
         "How many traces each method took, and how many keys it recovered. A failed recovery is no "
-        "proof of safety. Cost is the estimated cycles of one decapsulation, and their ratio to "
-        "those with the unprotected branching elimination.",
-        ["method", "firmware", "flags", "noise σ", "traces", "keys recovered", "cycles", "ratio"],
-        rows,
+        "proof of safety."
     )
+    if any(row[len(columns)] for row in rows):
+        columns += ["cycles", "ratio"]
+        how_to_read += (
+            " Cost is the estimated cycles of one decapsulation, and their ratio to those with the"
+            " unprotected branching elimination."
+        )
+    return Table("attacks", "The SPA", how_to_read, columns, [r[: len(columns)] for r in rows])
