@@ -108,6 +108,13 @@ def test_the_other_methods_recover_a_working_key(ctlab, tmp_path, method, captur
 
 
 @needs_arm
+@pytest.mark.slow
+def test_a_later_column_with_more_ones_is_not_taken_for_the_first(ctlab):
+    result = ctlab("spa", "rollo-i-192-2019/nonct", "--seed", 19).result
+    assert (result["verdict"], result["metrics"]["repaired_bits"]) == ("leak", 0)
+
+
+@needs_arm
 def test_a_failed_recovery_is_not_clean(ctlab):
     run = ctlab("spa", SUBJECT, "--method", "single-trace", "--opt=-O2", "--noise", 3000, text=True)
     assert run.status == 3

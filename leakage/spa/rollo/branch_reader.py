@@ -14,6 +14,8 @@ from ctlab.leakage.spa.rollo.templates import Template
 from ctlab.leakage.ttest.welch import Floats
 
 _MOST_EMPTY_COLUMNS = 10
+# A search adds no rows. Unless that counts, a later column with more ones passes for this one.
+_SKIP_PENALTY = 4
 
 
 def gap_terms(last_bit: int | None, empty: int, search: int, rows: int) -> list[int]:
@@ -74,7 +76,8 @@ class BranchReader:
         )
         by_bit = self._best_runs(units, last_units, rows - 1)
         at, searched = starts[possible] - low, (terms[possible, 3] > 0).astype(int)
-        best = int((approaches[searched, at - lead] + by_bit[0].max(axis=0)[at]).argmax())
+        fits = approaches[searched, at - lead] + by_bit[0].max(axis=0)[at]
+        best = int((fits - _SKIP_PENALTY * self._additions_before(units[1], at)).argmax())
 
         bits, margins, positions, here = [], [], [], int(at[best])
         for zero, one in (each[:, min(here, len(window) - 1)] for each in by_bit):
@@ -84,6 +87,12 @@ class BranchReader:
             here += len(self.units[bits[-1]])
         empty, search = options[int(possible[best])]
         return Pass(empty, search, tuple(bits), tuple(margins), tuple(positions))
+
+    def _additions_before(self, scores: Floats, at: NDArray[np.int64]) -> Floats:
+        """The evidence of row additions that end before each sample."""
+        size = len(self.units[1])
+        peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), size)).clip(min=0)
+        return np.asarray(np.concatenate([[0, 0], peaks.cumsum()])[at // size])
 
     def _best_runs(
         self, units: Floats, last_units: Floats, count: int
