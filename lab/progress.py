@@ -13,6 +13,7 @@ from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
+from rich.table import Column
 from rich.text import Text
 
 from ctlab.harness.machine import usable_cores
@@ -60,7 +61,12 @@ class JobProgress:
             BarColumn(20),
             MofNCompleteColumn(),
             TimeElapsedColumn(),
-            TextColumn("{task.fields[forecast]} {task.description}", markup=False),
+            TextColumn(
+                "{task.fields[forecast]} {task.description}",
+                markup=False,
+                table_column=Column(ratio=1, no_wrap=True),  # it alone gives way
+            ),
+            expand=True,
             console=self._console,
             transient=True,
             refresh_per_second=2,  # drawing must not disturb timed jobs
