@@ -40,10 +40,6 @@ class _Call:
     seconds: float | None
     deadline: float
 
-    @property
-    def overrun(self) -> str:
-        return f"the job was stopped at its limit of {self.seconds:g} s (--job-seconds)"
-
 
 class Worker:
     def __init__(self, ours: socket.socket, reap: Callable[[], object]) -> None:
@@ -115,8 +111,9 @@ class Worker:
         for worker, call in calls.items():
             if worker._connection in ready:
                 worker._receive(call)
-            elif time.monotonic() >= call.deadline:
-                worker._stop(call, call.overrun)
+            if worker.is_busy and time.monotonic() >= call.deadline:
+                limit = f"{call.seconds:g} s (--job-seconds)"
+                worker._stop(call, f"the job was stopped at its limit of {limit}")
 
     def interrupt(self) -> None:
         """From any thread."""
@@ -138,15 +135,13 @@ class Worker:
         except (EOFError, OSError):
             self._stop(call, "the job's process was lost")
             return
-        if kind == "died":
+        if kind == "progress":
+            call.tell(value)
+        elif kind == "died":
             self._stop(call, f"the job's process {describe_exit(value)}")
-        elif kind != "progress":
+        else:
             self._call = None
             (call.answer.set_exception if kind == "raised" else call.answer.set_result)(value)
-        elif time.monotonic() < call.deadline:
-            call.tell(value)
-        else:
-            self._stop(call, call.overrun)
 
     def _stop(self, call: _Call, reason: str) -> None:
         self._call = None
