@@ -16,10 +16,10 @@ def attacks(records: Sequence[Record]) -> list[Record]:
 
 def attack_section(records: Sequence[Record]) -> Section:
     by_method: dict[str, list[Record]] = {}
-    for record in attacks(records):
-        by_method.setdefault(record.metrics["method"], []).append(record)
-    # A lone attack is told in its subject's own conclusion.
-    conclusions = [_outcome(*each) for each in by_method.items()] * (len(attacks(records)) > 1)
+    if len(tried := attacks(records)) > 1:  # a lone one is told in its subject's own conclusion
+        for record in tried:
+            by_method.setdefault(record.metrics["method"], []).append(record)
+    conclusions = [_outcome(*each) for each in by_method.items()]
     return Section("attacks", "The SPA", conclusions=conclusions, tables=[attack_table(records)])
 
 
