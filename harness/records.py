@@ -32,7 +32,7 @@ class Finding:
     source: str = ""
     """The text of that line."""
     detail: str = ""
-    witness: dict[str, str] | None = None
+    witness: dict[str, Any] | None = None
     status: Status = "found"
     instruction: str = ""
     reason: str = ""
@@ -45,7 +45,37 @@ class Finding:
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+        return _place(self.file, self.line)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that the subject can do was not examined, or an alarm was not settled.
+
+    A result with a gap is never `clean`. `detail` and `remedy` are whole sentences."""
+
+    kind: str
+    detail: str
+    remedy: str = ""
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+
+    @property
+    def place(self) -> str:
+        return _place(self.file, self.line)
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A limit that the user set, or that the leakage model has. `detail` is a whole sentence."""
+
+    kind: str
+    detail: str
+
+
+def _place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +88,8 @@ class Outcome:
     evidence: Evidence | None = None
     inputs: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
     metrics: dict[str, Any] = field(default_factory=dict)
     series: dict[str, Any] = field(default_factory=dict)
     """The data behind the report's figures."""
@@ -109,7 +141,10 @@ class Record(Outcome):
         return " ".join(part for part in (self.backend, self.cc, self.opt) if part)
 
     def to_json(self) -> dict[str, Any]:
-        fields = vars(self) | {"findings": [dict(vars(each)) for each in self.findings]}
+        fields = vars(self) | {
+            name: [dict(vars(each)) for each in getattr(self, name)]
+            for name in ("findings", "gaps", "assumptions")
+        }
         leading = ("analysis", "subject", "op", "backend", "cc", "opt", "use")
         return {name: fields[name] for name in leading} | fields
 
