@@ -10,6 +10,9 @@ Kind = Literal["branch", "address", "divide", "timing", "power"]
 Status = Literal["confirmed", "found", "unconfirmed", "accepted", "refuted"]
 """Of a finding, the gravest first. `found` is one engine's report, with no attempt at a witness."""
 
+STOPPED = "stopped"
+"""The kind of gap that a job leaves if it does not run to its end."""
+
 SUCCESS, LEAK_OR_FAILURE, BAD_USAGE, UNDECIDED = 0, 1, 2, 3
 STATUS_OF_VERDICT: dict[Verdict, int] = {
     "clean": SUCCESS,
@@ -95,6 +98,12 @@ class Outcome:
     """The data behind the report's figures."""
     tools: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        """Nothing with a gap is `clean`, whether an analysis made it or a file held it."""
+        if self.gaps and self.verdict == "clean":
+            object.__setattr__(self, "verdict", "inconclusive")
+            object.__setattr__(self, "evidence", None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Outcome):
@@ -107,6 +116,8 @@ class Record(Outcome):
     cc: str = ""
     opt: str = ""
     use: dict[str, str] = field(default_factory=dict)
+    cpu: str | None = None
+    """The processor that `--cpu` pinned."""
     id: str = ""
     """The same for the same question, whatever the sources then hold."""
     expect: str | None = None
@@ -132,21 +143,30 @@ class Record(Outcome):
         return SUCCESS if met else LEAK_OR_FAILURE
 
     @property
+    def is_finished(self) -> bool:
+        """The job ran to its end. A campaign tries any other again."""
+        return self.verdict != "not-checked" and all(gap.kind != STOPPED for gap in self.gaps)
+
+    @property
     def subject_label(self) -> str:
         """The subject and any methods swapped into it."""
         return " ".join([self.subject, *(f"{slot}={name}" for slot, name in self.use.items())])
 
     @property
     def build_label(self) -> str:
-        return " ".join(part for part in (self.backend, self.cc, self.opt) if part)
+        return " ".join(filter(None, (self.backend, self.cc, self.opt, cpu_label(self.cpu))))
 
     def to_json(self) -> dict[str, Any]:
         fields = vars(self) | {
             name: [dict(vars(each)) for each in getattr(self, name)]
             for name in ("findings", "gaps", "assumptions")
         }
-        leading = ("analysis", "subject", "op", "backend", "cc", "opt", "use")
+        leading = ("analysis", "subject", "op", "backend", "cc", "opt", "use", "cpu")
         return {name: fields[name] for name in leading} | fields
+
+
+def cpu_label(cpu: str | None) -> str:
+    return f"cpu={cpu}" if cpu else ""
 
 
 def not_checked(reason: object) -> Outcome:

@@ -5,6 +5,7 @@ from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ctlab.harness.processors import PROCESSORS
 from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS
 from ctlab.impls.errors import UsageError, unknown
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 EFFORT = ("seed", "timeout", "job_seconds", "seconds", "samples", "evidence", "keep", "keys")
+PIN_CPU = ("check", "symbolic")
 _POWER = ("tvla", "spa")
 
 
@@ -115,6 +117,14 @@ class Settings:
         None, Path, "store the raw traces or timings in this folder", "tvla", "ttest", output=True
     )
 
+    cpu: str | None = _option(
+        None,
+        str,
+        "pin the x86-64 processor's features, by gcc's -march name or `native` (any processor)",
+        *PIN_CPU,
+        choices=PROCESSORS,
+    )
+
     def __post_init__(self) -> None:
         for option in fields(self):
             check_option(option, getattr(self, option.name))
@@ -131,7 +141,9 @@ class Settings:
         return [f"--{name.replace('_', '-')}={value}" for name, value in self.changed().items()]
 
     def question(self) -> list[object]:
-        """The options that change what is asked, and not just how well it is answered."""
+        """The options that change what is asked, and not just how well it is answered.
+
+        Stored ids depend on the order of the fields, so a new field goes last."""
         asked = {
             k: v.name if isinstance(v, Path) else v
             for k, v in self.changed().items()

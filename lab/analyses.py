@@ -23,6 +23,8 @@ class Analysis:
     module: str
     """Has `analyse(build, op, settings) -> Outcome`. It is imported only when it runs."""
     finds_leaks: bool = False
+    follows_libraries: bool = False
+    """Its verdict covers whichever code the subject's libraries choose to run."""
     timed: bool = False
     """It measures time, so nothing else runs beside it."""
     compares: bool = False
@@ -46,6 +48,7 @@ ANALYSES = {
         "the deterministic gate: taint and symbolic, in one verdict per build",
         "ctlab.leakage.check",
         finds_leaks=True,
+        follows_libraries=True,
     ),
     "kat": Analysis(
         "check known answers",
@@ -60,11 +63,13 @@ ANALYSES = {
         "follow secrets to branches and addresses, with Valgrind",
         "ctlab.leakage.taint.analysis",
         finds_leaks=True,
+        follows_libraries=True,
     ),
     "symbolic": Analysis(
         "prove that no secret reaches a branch, address or division, or find a witness",
         "ctlab.leakage.symbolic.analysis",
         finds_leaks=True,
+        follows_libraries=True,
     ),
     "ttest": Analysis(
         "compare real timings of two input classes",

@@ -81,17 +81,18 @@ def frame_of(records: Iterable[Record]) -> pd.DataFrame:
 
 
 def _options(given: dict[str, Any], analysis: str | None = None) -> dict[str, Any]:
-    kinds = {
-        option.name: option.metadata["type"]
+    known = {
+        option.name: option
         for option in fields(Settings)
         if analysis in (None, *option.metadata["analyses"]) or not option.metadata["analyses"]
     }
     options = {}
     for name, value in given.items():
-        if name not in kinds:
-            raise unknown("option", name, kinds)
+        if name not in known:
+            raise unknown("option", name, known)
+        is_unset = value is None and known[name].default is None
         try:
-            options[name] = kinds[name](value)
+            options[name] = None if is_unset else known[name].metadata["type"](value)
         except (TypeError, ValueError):
             raise UsageError(f"{name} cannot be {value!r}") from None
     return options

@@ -1,18 +1,23 @@
 """A digest of all that a job's result depends on. A job whose fingerprint is stored is done."""
 
 import json
+import os
 import shutil
 from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
 
 from ctlab.harness.files import digest_of, file_digest
+from ctlab.harness.machine import cpu_features
+from ctlab.harness.processors import NATIVE
 from ctlab.harness.settings import Settings
 from ctlab.harness.subjects.base import PACKAGE
+from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.plan import Job
 
 _OUR_CODE = ("impls", "harness", "leakage", "bench")
 _TOOLS = ("valgrind", "perf", "yosys", "iverilog", "ld", "as")
+_STEERING_LIBRARIES = ("OPENSSL_ia32cap", "GLIBC_TUNABLES", "LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
 def fingerprint(job: Job, shipped_to: str = "") -> str:
@@ -22,7 +27,7 @@ def fingerprint(job: Job, shipped_to: str = "") -> str:
     text = json.dumps([job.analysis, job.op, _options(job.settings), builds], default=_plain)
     for place in filter(None, (shipped_to, str(PACKAGE))):
         text = text.replace(json.dumps(place)[1:-1], "")
-    return digest_of(text, code_digest(), _tool_digests())
+    return digest_of(text, code_digest(), _tool_digests(), _environment(job))
 
 
 @cache
@@ -47,6 +52,14 @@ def named_files(settings: Settings) -> list[Path]:
         for file in (path, path / "dudect.h", path / "src" / "dudect.h")
         if file.is_file()
     ]
+
+
+def _environment(job: Job) -> list[object]:
+    """What decides, outside the build, which code runs."""
+    if not (ANALYSES[job.analysis].follows_libraries and job.builds[0].toolchain.is_native):
+        return []
+    features = sorted(cpu_features()) if job.settings.cpu == NATIVE else []
+    return [features, *(os.environ.get(name) for name in _STEERING_LIBRARIES)]
 
 
 def _options(settings: Settings) -> list[object]:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ctlab.harness.build import Build
 from ctlab.harness.files import digest_of
+from ctlab.harness.records import cpu_label
 from ctlab.harness.rtl.subject import Hardware, HardwareBuild
-from ctlab.harness.settings import Settings
+from ctlab.harness.settings import PIN_CPU, Settings
 from ctlab.harness.subjects.base import Subject, Use
 from ctlab.harness.subjects.kem import KEM_OPERATIONS, KemSubject
 from ctlab.harness.toolchain import BACKENDS, DEFAULT_OPT, THUMB_BACKEND, Toolchain, builds_thumb
@@ -82,7 +83,7 @@ class Job:
     @property
     def label(self) -> str:
         what = self.builds[0].label if len(self.builds) == 1 else f"{len(self.builds)} builds"
-        return f"{self.analysis} {self.op} of {what}"
+        return f"{self.analysis} {self.op} of {what} {cpu_label(self.settings.cpu)}".rstrip()
 
     def expectation(self, build: Build) -> str | None:
         if self.expect != DECLARED:
@@ -124,7 +125,8 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
     repeats: Counter[str] = Counter()
     for matrix in map(_with_defaults, matrices):
         shared = [builds.setdefault((b.label, b.timeout), b) for b in builds_of(matrix)]
-        for job in _jobs_of(matrix, list({id(build): build for build in shared}.values())):
+        distinct = list({id(build): build for build in shared}.values())
+        for job in map(_without_unused_cpu, _jobs_of(matrix, distinct)):
             ids = tuple(job.record_id(build) for build in job.builds)
             if (ids, job.settings, job.expect) not in asked:
                 asked.add((ids, job.settings, job.expect))
@@ -134,6 +136,13 @@ def plan(matrices: Sequence[Matrix]) -> list[Job]:
                 jobs.append(job)
     keeps = Counter(job.settings.keep for job in jobs)
     return [_with_own_folder(job) if keeps[job.settings.keep] > 1 else job for job in jobs]
+
+
+def _without_unused_cpu(job: Job) -> Job:
+    """A job that cannot use `--cpu` asks the same question with it and without."""
+    if job.settings.cpu is None or (job.analysis in PIN_CPU and job.builds[0].toolchain.is_native):
+        return job
+    return replace(job, settings=replace(job.settings, cpu=None))
 
 
 def _with_own_folder(job: Job) -> Job:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from ctlab.lab.shipping import Shipment
+from ctlab.lab.stopping import StoppedError
 from ctlab.lab.tasks import Result, perform
 from ctlab.lab.worker import Worker, keep
 
@@ -30,6 +31,8 @@ def run_shipment(
         try:
             outcome: tuple[Result, str] = worker.call(shipment, seconds, lambda _: None)
             return outcome
+        except StoppedError as error:
+            return [error.record], shipment.root
         finally:
             _rest(worker)
 

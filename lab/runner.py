@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,25 +14,51 @@ from ctlab.harness.build import Build
 from ctlab.harness.files import digest_of, file_digest
 from ctlab.harness.machine import describe_machine
 from ctlab.harness.process import NotCheckedError
+from ctlab.harness.progress import outcome_listener
 from ctlab.harness.records import Outcome, Record, not_checked
 from ctlab.harness.settings import Settings
 from ctlab.impls.errors import UsageError
 from ctlab.lab.analyses import ANALYSES
 from ctlab.lab.plan import Job
+from ctlab.lab.stopping import safekeeper, stopped
 
 
 def run_job(job: Job, parts: Sequence[object] = ()) -> list[Record]:
-    """Only a user's mistake is raised. Anything else that goes wrong is `not-checked`."""
+    """Only a user's mistake is raised. Anything else that goes wrong is in the records."""
     started = time.monotonic()
+    with _keeping(job, started) as so_far:
+        try:
+            outcomes = zip(job.builds, _analyse(job, parts), strict=True)
+        except UsageError:
+            raise
+        except NotCheckedError as error:
+            reason, remedy = str(error), "Remove that cause, and run the job again."
+        except Exception as error:
+            reason = f"the analysis failed with {error!r}"
+            remedy = "Report this as a fault in ctlab, with the command that repeats it."
+        else:
+            return [record_of(job, *pair, started) for pair in outcomes]
+    if so_far:
+        return [stopped(so_far[0], reason, remedy)]
+    return [record_of(job, build, not_checked(reason), started) for build in job.builds]
+
+
+@contextlib.contextmanager
+def _keeping(job: Job, started: float) -> Iterator[list[Record]]:
+    """The list holds a record of the last outcome that the analysis has reported, if any."""
+    latest: list[Record] = []
+
+    def keep(outcome: Outcome) -> None:
+        latest[:] = [record_of(job, job.builds[0], outcome, started)]
+        if send := safekeeper.get():
+            send(latest[0])
+
+    # One outcome cannot stand for several rivals.
+    listening = outcome_listener.set(keep if len(job.builds) == 1 else None)
     try:
-        outcomes = _analyse(job, parts)
-    except UsageError:
-        raise
-    except NotCheckedError as error:
-        outcomes = [not_checked(error)] * len(job.builds)
-    except Exception as error:
-        outcomes = [not_checked(f"the analysis failed with {error!r}")] * len(job.builds)
-    return [record_of(job, *pair, started) for pair in zip(job.builds, outcomes, strict=True)]
+        yield latest
+    finally:
+        outcome_listener.reset(listening)
 
 
 def _analyse(job: Job, parts: Sequence[object]) -> list[Outcome]:
@@ -76,6 +102,7 @@ def bare_record(job: Job, build: Build, outcome: Outcome, started: float) -> Rec
         cc=build.toolchain.cc,
         opt=build.toolchain.opt,
         use=dict(build.use),
+        cpu=job.settings.cpu,
         id=job.record_id(build),
         expect=job.expectation(build),
         command=job.command(build),

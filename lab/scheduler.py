@@ -14,6 +14,7 @@ from ctlab.harness.records import Record, not_checked
 from ctlab.lab.plan import Job
 from ctlab.lab.pool import LocalPool, Pool
 from ctlab.lab.runner import bare_record
+from ctlab.lab.stopping import StoppedError
 from ctlab.lab.tasks import Part, Result, Task, count_parts
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def _run_on(pool: Pool, jobs: Sequence[Job], stored: Mapping[str, Record]) -> It
 
 def _tasks(job: Job, stored: Mapping[str, Record], workers: int) -> list[Task]:
     records = [stored.get(job.record_id(build)) for build in job.builds]
-    marks = {r.fingerprint if r and r.verdict != "not-checked" else "" for r in records}
+    marks = {r.fingerprint if r and r.is_finished else "" for r in records}
     mark = marks.pop() if len(marks) == 1 else ""
     count = count_parts(job, workers)
     return [Task(job, mark, (index, count) if count > 1 else None) for index in range(count)]
@@ -87,5 +88,7 @@ def _tasks(job: Job, stored: Mapping[str, Record], workers: int) -> list[Task]:
 def _result_of(future: Future[Result], job: Job) -> Result:
     try:
         return future.result()
+    except StoppedError as error:
+        return [error.record]
     except NotCheckedError as error:
         return [bare_record(job, b, not_checked(error), time.monotonic()) for b in job.builds]

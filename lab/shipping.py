@@ -54,9 +54,14 @@ class Shipment:
         digest = digest_of(places, [(path, file_digest(path)) for path in paths])
         return cls(stream.getvalue(), {str(p): p.read_bytes() for p in paths}, places, digest)
 
+    @property
+    def root(self) -> str:
+        """The folder that stands for `/` on the machine that asks."""
+        return str(cache_folder("shipped", self.digest))
+
     def unpack(self) -> tuple[Task, str]:
         """The task, and the folder that now stands for `/`. This process moves into it."""
-        root = str(cache_folder("shipped", self.digest))
+        root = self.root
         for name, content in self.files.items():
             if not (path := Path(root + name)).exists():
                 write_atomically(make_folder(path.parent) / path.name, content)

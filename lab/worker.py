@@ -26,19 +26,23 @@ from typing import Any, NoReturn
 
 from ctlab.harness.process import NotCheckedError, describe_exit
 from ctlab.harness.progress import listener
+from ctlab.harness.records import Record
+from ctlab.lab.stopping import StoppedError, safekeeper, stopped
 
 _SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 3600
+_IF_LOST = "Run the job again. If the system killed it, give it more memory."
 _forking = threading.Lock()  # a child must not inherit half of another's socket pair
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Call:
     answer: Future[Any]
     tell: Callable[[str], None]
     seconds: float | None
     deadline: float
+    so_far: Record | None = None
 
 
 class Worker:
@@ -112,8 +116,8 @@ class Worker:
             if worker._connection in ready:
                 worker._receive(call)
             if worker.is_busy and time.monotonic() >= call.deadline:
-                limit = f"{call.seconds:g} s (--job-seconds)"
-                worker._stop(call, f"the job was stopped at its limit of {limit}")
+                reason = f"the job was stopped at its limit of {call.seconds:g} s (--job-seconds)"
+                worker._stop(call, reason, "Raise --job-seconds, or leave it out.")
 
     def interrupt(self) -> None:
         """From any thread."""
@@ -133,20 +137,28 @@ class Worker:
         try:
             kind, value = self._connection.recv()
         except (EOFError, OSError):
-            self._stop(call, "the job's process was lost")
+            self._stop(call, "the job's process was lost", _IF_LOST)
             return
         if kind == "progress":
             call.tell(value)
+        elif kind == "so far":
+            call.so_far = value
         elif kind == "died":
-            self._stop(call, f"the job's process {describe_exit(value)}")
+            self._stop(call, f"the job's process {describe_exit(value)}", _IF_LOST)
         else:
             self._call = None
             (call.answer.set_exception if kind == "raised" else call.answer.set_result)(value)
 
-    def _stop(self, call: _Call, reason: str) -> None:
+    def _stop(self, call: _Call, reason: str, remedy: str) -> None:
         self._call = None
+        self.interrupt()
+        with contextlib.suppress(EOFError, OSError):  # what it sent before that can still be read
+            for kind, value in iter(self._connection.recv, None):
+                if kind == "so far":
+                    call.so_far = value
         self.close()
-        call.answer.set_exception(NotCheckedError(reason))
+        record = call.so_far and stopped(call.so_far, reason, remedy)
+        call.answer.set_exception(StoppedError(record) if record else NotCheckedError(reason))
 
 
 def keep(connection: Connection, handle: Callable[[Any], object]) -> NoReturn:
@@ -175,6 +187,7 @@ def keep(connection: Connection, handle: Callable[[Any], object]) -> NoReturn:
 def _serve(connection: Connection, handle: Callable[[Any], object]) -> NoReturn:
     try:
         listener.set(lambda text: connection.send(("progress", text)))
+        safekeeper.set(lambda record: connection.send(("so far", record)))
         while True:
             request = connection.recv()
             try:

@@ -1,7 +1,7 @@
 """The verdict grid: a row for each operation of each build, a column for each analysis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ctlab.harness.records import LEAK_OR_FAILURE, Record
 from ctlab.reports.table import Table
@@ -43,7 +43,7 @@ class Grid:
         columns = flags if by_flags else ordered
         subjects: dict[str, dict[str, dict[str, Row]]] = {}
         for record in records:
-            build = f"{record.backend} {record.cc}" if by_flags else record.build_label
+            build = (replace(record, opt="") if by_flags else record).build_label
             rows = subjects.setdefault(record.subject_label, {}).setdefault(build, {})
             empty = Row(record.subject_label, build, record.op, [[] for _ in columns])
             cells = rows.setdefault(record.op, empty).cells

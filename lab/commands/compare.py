@@ -9,7 +9,7 @@ from ctlab.harness.wording import counted
 from ctlab.reports.comparison import compare
 from ctlab.reports.terminal import print_table
 
-_NAMING = ("analysis", "subject", "op", "backend", "cc", "opt", "use", "id", "verdict")
+_NAMING = ("analysis", "subject", "op", "backend", "cc", "opt", "use", "cpu", "id", "verdict")
 
 
 def main(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ctlab.harness.records import SUCCESS, exit_status
+from ctlab.harness.records import SUCCESS, cpu_label, exit_status
 from ctlab.harness.store import ResultStore
 from ctlab.harness.wording import counted
 from ctlab.lab.campaign import load_campaign
@@ -36,7 +36,8 @@ def _show_jobs(jobs: list[Job], as_json: bool) -> None:
         rows = [
             {"analysis": job.analysis, "subject": build.subject.name, "op": job.op}
             | vars(build.toolchain)
-            | {"use": dict(build.use), "expect": job.expectation(build), "job": number}
+            | {"use": dict(build.use), "cpu": job.settings.cpu}
+            | {"expect": job.expectation(build), "job": number}
             | {"id": job.record_id(build), "command": job.command(build)}
             for number, job in enumerate(jobs)
             for build in job.builds
@@ -47,8 +48,7 @@ def _show_jobs(jobs: list[Job], as_json: bool) -> None:
         for place, build in enumerate(job.builds):
             what = f"{job.analysis} {job.op} of" if place == 0 else "    beside"
             expected = job.expectation(build)
-            print(
-                one_line(f"{what} {build.label}" + (f", expecting {expected}" if expected else ""))
-            )
+            line = f"{what} {build.label} {cpu_label(job.settings.cpu)}".rstrip()
+            print(one_line(line + (f", expecting {expected}" if expected else "")))
     alone = sum(job.runs_alone for job in jobs)
     print(f"{counted(len(jobs), 'job')}, of which {alone:,} would run alone. Nothing was run.")

@@ -1,9 +1,11 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from ctlab.harness.records import Record, exit_status
+import ctlab as api
+from ctlab.harness.records import Assumption, Gap, Record, exit_status
 from ctlab.harness.store import ResultStore, load_results
 from ctlab.impls.errors import UsageError
 
@@ -60,3 +62,31 @@ def test_results_of_schema_1_still_open(ctlab, tmp_path):
     run = ctlab("report", tmp_path)
     assert run.verdicts == ["leak", "clean", "leak", "clean", "pass", "pass"]
     assert "secret[i] != pub[i]" in (tmp_path / "report.html").read_text()
+
+
+def test_results_from_before_gaps_open_with_none(ctlab, tmp_path):
+    shutil.copy(STORED / "results-1-check.json", tmp_path / "results.json")
+    assert api.load(tmp_path)[["verdict", "gaps", "assumptions", "cpu"]].values.tolist() == [
+        ["leak", [], [], None],
+        ["clean", [], [], None],
+    ]
+    ctlab("report", tmp_path)
+    assert "secret_a = 15956225" in (tmp_path / "report.html").read_text()
+
+
+def test_gaps_and_assumptions_are_stored_and_loaded(tmp_path):
+    gap, assumption = Gap("path", "Cause.", "Remedy.", "a.c", 3, "f"), Assumption("model", "Limit.")
+    stored = replace(record("leak"), gaps=[gap], assumptions=[assumption])
+    ResultStore(tmp_path).add([stored])
+    assert load_results(tmp_path) == [stored]
+    row = api.load(tmp_path).iloc[0]
+    assert (row.gaps, row.assumptions) == ([vars(gap)], [{"kind": "model", "detail": "Limit."}])
+
+
+def test_nothing_with_a_gap_is_clean(tmp_path):
+    made = replace(record("clean"), evidence="proof", gaps=[Gap("path", "Cause.")])
+    assert (made.verdict, made.evidence, made.status) == ("inconclusive", None, 3)
+    ResultStore(tmp_path).add([made])
+    path = tmp_path / "results.json"
+    path.write_text(path.read_text().replace("inconclusive", "clean"))
+    assert load_results(tmp_path) == [made]
