@@ -8,6 +8,7 @@ from ctlab.harness.records import LEAK_OR_FAILURE, STATUS_OF_VERDICT, UNDECIDED,
 from ctlab.harness.wording import counted, listed
 from ctlab.impls.rtl.designs import RTL_BACKEND
 from ctlab.reports.findings import sites_of
+from ctlab.reports.ledger import gaps_of
 from ctlab.reports.speed import benchmarks, format_ratio
 
 # A subject is as good as its worst record.
@@ -73,6 +74,8 @@ def _sentences(records: list[Record]) -> list[str]:
         sentences.append(f"Fails {_analyses(failures)}: {failures[0].scope}")
     if undecided := [r for r in records if STATUS_OF_VERDICT[r.verdict] == UNDECIDED]:
         sentences.append(f"No verdict from {_analyses(undecided)} on {_ops(undecided)}.")
+    if gaps := gaps_of(records):
+        sentences.append(f"Not examined or not settled: {counted(len(gaps), 'gap')}.")
     if (clean := having("clean")) and not leaks:
         sentences.append(f"No leak found by {_analyses(clean)} in {_ops(clean)}.")
         if proved := [record for record in clean if record.evidence == "proof"]:

@@ -74,7 +74,7 @@ def findings_table(sites: Sequence[Site]) -> Table:
         "findings",
         "Findings",
         "At each of these lines, a secret decides a jump (branch), a memory address (address) or "
-        "the operand of a division (divide), or shows in the power drawn (power).",
+        "the operand of a division or a square root (divide), or shows in the power drawn (power).",
         [
             "subject",
             "kind",

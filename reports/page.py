@@ -16,15 +16,19 @@ from ctlab.reports.figures.canvas import Plot
 from ctlab.reports.findings import Site, findings_table, sites_of
 from ctlab.reports.grid import MARKS, Grid, wording
 from ctlab.reports.hints import hint
+from ctlab.reports.ledger import assumptions_of, gaps_of, gaps_table, positions
 from ctlab.reports.summary import summary
+from ctlab.reports.witness import explanation, listing
 
 MAX_PLOTS_OF_A_KIND = 24
 
 
 def write_report(records: Sequence[Record], folder: Path) -> Path:
     grid, sites, sections = Grid.of(records), sites_of(records), sections_of(records)
-    verdicts, findings = grid.table(), findings_table(sites)
-    for table in (verdicts, findings, *(t for each in sections for t in each.filled_tables)):
+    gaps, assumed = gaps_of(records), assumptions_of(records)
+    verdicts, findings, unexamined = grid.table(), findings_table(sites), gaps_table(gaps)
+    studies = (table for section in sections for table in section.filled_tables)
+    for table in (verdicts, findings, unexamined, *studies):
         for name, text in table.files().items():
             write_atomically(make_folder(folder / "tables") / name, text)
 
@@ -44,6 +48,8 @@ def write_report(records: Sequence[Record], folder: Path) -> Path:
         "wording": wording,
         "counted": counted,
         "hint": hint,
+        "explanation": explanation,
+        "listing": listing,
         "anchor": lambda record: anchors[id(record)],
     }
     foremost, further = leading(conclusions(records))
@@ -58,6 +64,11 @@ def write_report(records: Sequence[Record], folder: Path) -> Path:
         verdicts=verdicts,
         findings=findings,
         sites_by_subject=sites_by_subject,
+        gaps=gaps,
+        unexamined=unexamined,
+        gaps_at=positions(gaps),
+        assumed=assumed,
+        assumed_at=positions(assumed),
         sections=sections,
         figures={each.name: _drawn(each.plots, folder) for each in sections},
         records=records,

@@ -17,11 +17,14 @@ from ctlab.reports.conclusions import tally
 from ctlab.reports.findings import Site, operations_and_builds, sites_of
 from ctlab.reports.grid import Grid, wording
 from ctlab.reports.hints import hint
+from ctlab.reports.ledger import SharedGap, assumptions_of, gaps_of
 from ctlab.reports.speed import speed_table
 from ctlab.reports.table import printable
+from ctlab.reports.witness import conditions
 
+_HOW = "(--json or --out)"
 _COLOURS = {"clean": "green", "pass": "green", "leak": "bold red", "fail": "bold red"}
-_MOST_SCOPES = 12
+_MOST_SCOPES, _MOST_GAPS = 12, 20
 
 
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
@@ -35,7 +38,7 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str 
 
 
 def print_records(records: Sequence[Record]) -> None:
-    """The grid, the speed table, each finding once, and what the verdicts cover."""
+    """The grid, the speed table, each finding and gap once, and what the verdicts cover."""
     grid = Grid.of([r for r in records if (r.analysis, r.verdict) != ("bench", "pass")])
     if grid.rows:
         rows: list[list[str | Text]] = [
@@ -61,8 +64,14 @@ def print_records(records: Sequence[Record]) -> None:
         advice = hint(site.finding)
         _print_site(site, "" if advice in hinted else advice)
         hinted.add(advice)
+    gaps = gaps_of([record for record in records if record.expect != "leak" or record.status])
+    for gap in gaps[:_MOST_GAPS]:
+        _print_gap(gap)
+    if further := len(gaps[_MOST_GAPS:]):
+        _print(Text(f"And {counted(further, 'more gap')}, stored with the results {_HOW}.\n"))
     few = len({(record.subject_label, record.scope) for record in records}) <= _MOST_SCOPES
     _print_scopes([r for r in records if few or r.status or r.metrics.get("stale_acceptances")])
+    _print_assumptions(records)
     _print(Text(tally(records), "bold"))
 
 
@@ -89,14 +98,26 @@ def _print_site(site: Site, advice: str) -> None:
     what = printable(f" in {finding.function or '?'} {site.remark}".rstrip())
     kind = (finding.kind, "bold red" if finding.status in ("confirmed", "found") else "yellow")
     _print(Text.assemble((place, "bold"), kind, what))
-    witness = "stored with the results (--json or --out)" if finding.witness else ""
-    for label, text in (
-        ("source", finding.source),
-        ("instruction", finding.instruction),
-        ("builds", f"{site.subject}, {operations_and_builds(site.records)}"),
-        ("witness", witness),
-        ("hint", advice),
-    ):
+    witness = finding.witness and [*conditions(finding.witness), f"stored with the results {_HOW}"]
+    _print_details(
+        source=finding.source,
+        instruction=finding.instruction,
+        builds=f"{site.subject}, {operations_and_builds(site.records)}",
+        witness="; ".join(witness or ()),
+        hint=advice,
+    )
+
+
+def _print_gap(shared: SharedGap) -> None:
+    gap = shared.gap
+    place = printable(f"{gap.place or shared.subject}: ")
+    what = printable(f"{f' in {gap.function}' if gap.function else ''} ({gap.kind})")
+    _print(Text.assemble((place, "bold"), ("gap", "yellow"), what))
+    _print_details(cause=gap.detail, remedy=gap.remedy, builds=shared.whose)
+
+
+def _print_details(**details: str) -> None:
+    for label, text in details.items():
         if text:
             _print(Text.assemble((f"    {label:12}", "dim"), printable(text)))
     _print(Text())
@@ -104,15 +125,21 @@ def _print_site(site: Site, advice: str) -> None:
 
 def _print_scopes(records: list[Record]) -> None:
     """Each distinct statement once."""
-    by_scope: dict[tuple[str, str, str], list[Record]] = {}
+    by_scope: dict[tuple[str, str, str, str], list[Record]] = {}
     for record in records:
-        by_scope.setdefault((record.analysis, record.subject_label, record.scope), []).append(
-            record
-        )
-    for (analysis, subject, scope), alike in by_scope.items():
+        key = (record.analysis, record.subject_label, record.scope, record.verdict)
+        by_scope.setdefault(key, []).append(record)
+    for (analysis, subject, scope, _), alike in by_scope.items():
         heading = printable(f": {analysis} {subject}, {operations_and_builds(alike)}")
         _print(Text.assemble(_verdict(alike[0]), heading))
         _console().print(Padding(Text(printable(scope)), (0, 0, 0, 4), expand=False))
+
+
+def _print_assumptions(records: Sequence[Record]) -> None:
+    for group in assumptions_of(records):
+        _print(Text(printable(f"Assumed for {group.whose}:"), "dim"))
+        for assumption in group.assumptions:
+            _print(Text(printable(f"    - {assumption.detail}"), "dim"))
 
 
 def _verdict(record: Record) -> Text:
