@@ -13,7 +13,9 @@ from elftools.elf.sections import SymbolTableSection
 
 from ctlab.harness.compiler import Library, compile_library, files_in_flags, link
 from ctlab.harness.files import cache_folder, digest_of, file_digest
+from ctlab.harness.link_map import image_digest
 from ctlab.harness.process import Command, NotCheckedError
+from ctlab.harness.shared_libraries import loaded_by
 from ctlab.harness.subjects.base import DRIVERS, PACKAGE, Operation, Subject, Use
 from ctlab.harness.targets import native
 from ctlab.harness.targets.device import DEFAULT_CALL_SECONDS, Device, Signature
@@ -60,14 +62,26 @@ class Build:
         return {"cc": self.toolchain.version}
 
     def ingredients(self) -> list[object]:
-        """The recipes, and by content the compiler and every file that it read."""
+        """The recipes, and by content the compiler and every file that it read. With a user's code
+        they include the linked program, whatever went into it, and the libraries that it loads."""
         libraries = [self.library] if self.subject.analyses else [self.library, self.adapter]
         generated = cache_folder("generated").parts
         read = {path for each in libraries for file in each.objects for path in file.inputs}
         words = [*self.toolchain.command, *self.recipe.flags, *self.recipe.libraries]
         files = [path for path in read if path.parts[: len(generated)] != generated]
         files += [*files_in_flags(words), *self.subject.data_files]
-        return [self.recipes, self.tools, sorted((p.name, file_digest(p)) for p in files)]
+        image = None
+        if self.library.is_users:
+            program = self._linked_alone() if self.subject.analyses else self.program
+            image = image_digest(program)
+            files += [] if self.toolchain.is_thumb else loaded_by(program)
+        contents = sorted((path.name, file_digest(path)) for path in files)
+        return [self.recipes, self.tools, self.toolchain.command[1:], contents, image]
+
+    def _linked_alone(self) -> Path:
+        """A subject with a `main` of its own, less the runtime that an analysis gives it."""
+        flags = ["-no-pie", "-Wl,--unresolved-symbols=ignore-all", *self.recipe.libraries]
+        return link("alone", [each.path for each in self.library.objects], flags, self.toolchain)
 
     @cached_property
     def library(self) -> Library:
@@ -79,7 +93,7 @@ class Build:
         separable = ("-ffunction-sections",) if self.toolchain.is_thumb else ()  # for firmware
         recipe = replace(
             recipe,
-            include_dirs=(*self.library.include_dirs, *recipe.include_dirs, DRIVERS),
+            include_dirs=(*self.library.include_dirs, *recipe.include_dirs),
             flags=(*self.recipe.flags, *recipe.flags, "-fno-lto", *separable),
         )
         return compile_library(recipe, self.toolchain)
@@ -137,7 +151,7 @@ class Build:
         recipe = replace(board, sources=(*sources, *board.sources))
         harness = compile_library(recipe, self.toolchain.for_drivers)
         objects = [each.path for each in (*harness.objects, *self.adapter.objects)]
-        inputs = [*objects, self.library.archive]
+        inputs = [*objects, *self.library.link_inputs]
         return link(drivers[0], inputs, flags, self.toolchain)
 
     def operation(self, name: str) -> Operation:
@@ -193,7 +207,7 @@ class Build:
 
 def display_path(path: Path) -> str:
     """Relative to ctlab for its own files, and to the working folder for files below that."""
-    if path.is_relative_to(PACKAGE / "impls") or path.is_relative_to(DRIVERS):
+    if path.is_relative_to(PACKAGE / "impls") or path.is_relative_to(PACKAGE / "harness"):
         return str(path.relative_to(PACKAGE))
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 

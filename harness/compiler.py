@@ -1,23 +1,36 @@
 """Compiling, archiving and linking, cached by content.
 
+ctlab's own files find their headers in plain ways, so an object of theirs stands while the files
+that it read are unchanged, and a program of such objects stands too. Nothing is assumed of a user's
+code. It is preprocessed every time, and its object is keyed on the result; it is compiled every
+time if a later stage may read files; and it is linked every time if any library may take part.
+
 Every cached file is named by a digest and arrives by rename, so concurrent runs can share a cache.
 """
 
 import json
 import os
 import re
+import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctlab.harness import dependencies
 from ctlab.harness.files import atomically, cache_folder, digest_of, file_digest, write_atomically
+from ctlab.harness.link_map import map_of
 from ctlab.harness.machine import usable_cores
 from ctlab.harness.process import Command, NotCheckedError, describe_exit, require_tool, run
+from ctlab.harness.shared_libraries import run_path_flags
 from ctlab.harness.toolchain import NEWLIB_REMEDY, Toolchain
 from ctlab.impls.model import Recipe
 
 COMPILE_SECONDS = 300
+_USERS = "users"
+"""The subfolder for objects and archives that hold a user's code."""
+_CONSTRUCTORS = re.compile(rb"\.(pre)?init_array|\.ctors|llvm\.global_ctors")
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,7 @@ class ObjectFile:
     path: Path
     inputs: tuple[Path, ...]
     """The source and every header it read."""
+    source: Path
 
 
 @dataclass(frozen=True)
@@ -33,15 +47,31 @@ class Library:
 
     objects: tuple[ObjectFile, ...]
     include_dirs: tuple[Path, ...]
-    archiver: str
+    archiver: tuple[str, ...]
+    nm: tuple[str, ...]
+
+    @property
+    def is_users(self) -> bool:
+        """Whether a user's files may have gone into it."""
+        return _any_is_users(each.path for each in self.objects)
+
+    @property
+    def link_inputs(self) -> list[Path]:
+        """The archive, which lets a linker leave out files that nothing needs, and before it the
+        files that would be left out wrongly."""
+        theirs = [each.path for each in self.objects if not dependencies.is_ours(each.source)]
+        has_several = self.is_users and len(theirs) > 1
+        return [*(_needed_unasked(theirs, self.nm) if has_several else ()), self.archive]
 
     @property
     def archive(self) -> Path:
         paths = [each.path for each in self.objects]
-        path = cache_folder("archives") / f"{digest_of(paths)}.a"
+        folder = cache_folder("archives", *[_USERS] * self.is_users)
+        path = folder / f"{digest_of(self.archiver, paths)}.a"
         if not path.exists():
+            tool, *options = self.archiver
             with atomically(path) as scratch:
-                _run_step("archiving", [require_tool(self.archiver), "rcsD", scratch, *paths])
+                _run_step("archiving", [require_tool(tool), "rcsD", *options, scratch, *paths])
         return path
 
 
@@ -56,22 +86,39 @@ def compile_library(recipe: Recipe, toolchain: Toolchain) -> Library:
         folder = generated
         if (needed := recipe.generated_for.get(str(source))) is not None:
             folder = write_generated({name: recipe.generated[name] for name in needed})
-        folders = (f"-I{each}" for each in (folder, *recipe.include_dirs))
-        return _compile(source, [*base, *folders], toolchain)
+        command = [*base, *(f"-I{each}" for each in (folder, *recipe.include_dirs))]
+        named_files = [file_digest(path) for path in files_in_flags(command)]
+        key = digest_of(command, toolchain.version, named_files, source)
+        is_ours = dependencies.is_self_contained(source, command)
+        return (_compile_ours if is_ours else _compile_users)(source, command, key, toolchain)
 
     with ThreadPoolExecutor(len(usable_cores())) as compilers:
         objects = tuple(compilers.map(compile_one, sources))
-    return Library(objects, include_dirs, toolchain.binutil("ar"))
+    return Library(objects, include_dirs, *(toolchain.object_tool(t, base) for t in ("ar", "nm")))
 
 
 def link(name: str, inputs: Sequence[Path], flags: Sequence[str], toolchain: Toolchain) -> Path:
-    """An executable of cached objects and archives."""
+    """An executable of cached objects and archives, with its link map beside it."""
     named_files = [file_digest(path) for path in files_in_flags([*toolchain.command, *flags])]
     key = digest_of(toolchain.command, toolchain.version, inputs, flags, named_files)
     path = cache_folder("programs") / f"{name}-{key}"
-    if not path.exists():
-        with atomically(path) as scratch:
-            _run_step("linking", [*toolchain.command, "-o", scratch, *inputs, *flags], toolchain)
+    is_plain = dependencies.links_only_objects([*toolchain.command[1:], *flags])
+    afresh = (_any_is_users(inputs) and not is_plain) or bool(os.environ.get("LIBRARY_PATH"))
+    if not afresh and map_of(path).exists() and path.exists():
+        return path
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        program = Path(folder, name)
+        command: Command = [*toolchain.command, "-o", program, *inputs, *flags]
+        command = [*command, "-Xlinker", f"-Map={map_of(program)}"]
+        # Only the linker knows which shared libraries it chooses, so those take a second link.
+        first = [*command, "-Wl,--trace,--allow-shlib-undefined"]
+        linked = _run_step("linking", first, toolchain).splitlines()
+        if afresh:
+            if run_path := run_path_flags(linked, toolchain):
+                _run_step("linking", [*command, *run_path], toolchain)
+            path = path.with_name(f"{name}-{digest_of(key, file_digest(program))}")
+        map_of(program).replace(map_of(path))
+        _keep(program, path)
     return path
 
 
@@ -90,67 +137,122 @@ def write_generated(files: Mapping[str, str]) -> Path:
     return folder
 
 
-def _compile(source: Path, command: list[str], toolchain: Toolchain) -> ObjectFile:
+def _compile_ours(source: Path, command: list[str], key: str, toolchain: Toolchain) -> ObjectFile:
     """Compile unless the command and all that it read last time are unchanged."""
     folder = cache_folder("objects")
-    surroundings = [os.environ.get(name) for name in ("CPATH", "C_INCLUDE_PATH")]
-    if any(not flag.startswith(("-O", "-g", "-m", "-I/", "-D", "/")) for flag in command):
-        surroundings.append(str(Path.cwd()))  # a flag may name a relative path
-    named_files = [file_digest(path) for path in files_in_flags(command)]
-    key = digest_of(command, toolchain.version, named_files, source, surroundings)
     listing = folder / f"{key}.json"
 
-    def named_by(inputs: Iterable[Path]) -> ObjectFile:
-        inputs = tuple(inputs)
-        state = [file_digest(path) for path in inputs], _shadows(inputs, command, toolchain)
-        return ObjectFile(folder / f"{source.stem}-{digest_of(key, state)}.o", inputs)
+    def named_by(inputs: tuple[Path, ...]) -> ObjectFile:
+        state = list(map(file_digest, inputs)), dependencies.shadows(inputs, command, toolchain)
+        return ObjectFile(folder / f"{source.stem}-{digest_of(key, state)}.o", inputs, source)
 
     if listing.exists():
-        cached = named_by(map(Path, json.loads(listing.read_text())))
+        cached = named_by(tuple(map(Path, json.loads(listing.read_text()))))
         if cached.path.exists():
             return cached
+    with _Compilation(source, command, toolchain) as compilation:
+        output = compilation.compile()
+        compiled = named_by(compilation.inputs())
+        compilation.require_unchanged(compiled.inputs)
+        _keep(output, compiled.path)
     with atomically(listing) as scratch:
-        output = scratch.with_suffix(".o")
-        scratch.touch()
-        started = scratch.stat().st_ctime_ns
-        arguments: Command = ["-MD", "-MT", "x", "-MF", scratch, "-c", source, "-o", output]
-        _run_step(f"compiling {source.name}", [*command, *arguments], toolchain)
-        inputs = sorted({source.resolve(), *_read_dependencies(scratch)})
-        compiled = named_by(inputs)
-        if any(
-            path.stat().st_ctime_ns > started
-            for path in inputs
-            if folder.parent not in path.parents
-        ):
-            output.unlink()
-            raise NotCheckedError(f"{source.name} or a header changed while it was being compiled")
-        output.replace(compiled.path)
-        scratch.write_text(json.dumps([str(path) for path in inputs]))
+        scratch.write_text(json.dumps([str(path) for path in compiled.inputs]))
     return compiled
 
 
-def _shadows(inputs: Sequence[Path], command: list[str], toolchain: Toolchain) -> list[str]:
-    """Files on the search path named like an input: a new one may now be included in its place."""
-    folders = {Path(flag[2:]) for flag in command if flag.startswith("-I")}
-    folders |= {path.parent for path in inputs if not toolchain.is_system_header(path)}
-    names = {path.name for path in inputs} | {path.parent.name for path in inputs}
-    return sorted(
-        f"{folder}/{name}"
-        for folder in folders
-        if folder.is_dir()
-        for name in names.intersection(os.listdir(folder))  # noqa: PTH208
-    )
+def _compile_users(source: Path, command: list[str], key: str, toolchain: Toolchain) -> ObjectFile:
+    """Compile unless the preprocessor's output, which settles every search, is as before."""
+    with _Compilation(source, command, toolchain) as compilation:
+        text, output = compilation.preprocess(), None
+        read: set[Path] = set()
+        if text is None or dependencies.reads_past_preprocessor(source, command, text):
+            output = compilation.compile()
+            read = dependencies.assembler_inputs(text or "", command)
+        inputs = tuple(sorted({*compilation.inputs(), *read}))
+        state = (
+            key,
+            Path.cwd(),
+            text,
+            list(map(file_digest, inputs)),
+            output and file_digest(output),
+        )
+        path = cache_folder("objects", _USERS) / f"{source.stem}-{digest_of(state)}.o"
+        if not path.exists():
+            output = output or compilation.compile()
+            compilation.require_unchanged({*inputs, *compilation.inputs()})
+            _keep(output, path)
+    return ObjectFile(path, inputs, source)
 
 
-def _read_dependencies(path: Path) -> list[Path]:
-    """The prerequisites of the one make rule that `-MD` wrote."""
-    rule = os.fsdecode(path.read_bytes()).replace("\\\n", " ").partition(":")[2]
-    words = re.findall(r"(?:\\[ #]|\S)+", rule)
-    return [Path(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")).resolve() for word in words]
+class _Compilation:
+    """The runs of the compiler on one file, in a scratch folder."""
+
+    def __init__(self, source: Path, command: list[str], toolchain: Toolchain) -> None:
+        self._source, self._toolchain = source, toolchain
+        self._scratch = tempfile.TemporaryDirectory(prefix=".", dir=cache_folder("objects"))
+        self._rule = Path(self._scratch.name, "rule")
+        self._rule.touch()
+        self._started = self._rule.stat().st_ctime_ns
+        self._command: Command = [*command, "-MD", "-MT", "x", "-MF", self._rule, source]
+
+    def __enter__(self) -> "_Compilation":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.cleanup()
+
+    def preprocess(self) -> str | None:
+        """None if that fails. Compiling will say why."""
+        if self._source.suffix == ".s" and self._source.is_file():
+            return self._source.read_text(errors="replace")
+        result = _run([*self._command, "-E"])
+        return None if result.returncode else result.stdout
+
+    def compile(self) -> Path:
+        output = self._rule.with_name("output.o")
+        command = [*self._command, "-c", "-o", output]
+        _run_step(f"compiling {self._source.name}", command, self._toolchain)
+        return output
+
+    def inputs(self) -> tuple[Path, ...]:
+        """Of the latest run."""
+        return tuple(sorted({self._source.resolve(), *dependencies.listed_inputs(self._rule)}))
+
+    def require_unchanged(self, inputs: Iterable[Path]) -> None:
+        cache = cache_folder()
+        if any(p.stat().st_ctime_ns > self._started for p in inputs if cache not in p.parents):
+            name = self._source.name
+            raise NotCheckedError(f"{name} or a header changed while it was being compiled")
 
 
-def _run_step(doing: str, command: Command, toolchain: Toolchain | None = None) -> None:
-    result = run(command, COMPILE_SECONDS, env={**os.environ, "LC_ALL": "C"})
+def _needed_unasked(objects: list[Path], nm: Sequence[str]) -> list[Path]:
+    """Those with a constructor, or with the strong definition of a symbol that is weak elsewhere.
+    The symbols that the harness replaces do not count."""
+    listing = _run_step("reading symbols", [require_tool(nm[0]), *nm[1:], "-APg", *objects])
+    symbols = re.findall(r"^(.*): (?!ctlab_|\w*randombytes )(\S+) (\w)", listing, re.MULTILINE)
+    weak = {name for _, name, kind in symbols if kind in "WwVv"}
+    overriding = {file for file, name, kind in symbols if name in weak and kind in "TDRBi"}
+    return [p for p in objects if str(p) in overriding or _CONSTRUCTORS.search(p.read_bytes())]
+
+
+def _any_is_users(paths: Iterable[Path]) -> bool:
+    return any(path.parent.name == _USERS for path in paths)
+
+
+def _keep(scratch: Path, path: Path) -> None:
+    """A file that is there already is the same, and may be in use."""
+    if not path.exists():
+        scratch.replace(path)
+
+
+def _run(command: Command) -> subprocess.CompletedProcess[str]:
+    """With a fixed date, so that `__TIME__` does not make every build a new one."""
+    environment = {"SOURCE_DATE_EPOCH": "0", **os.environ, "LC_ALL": "C"}
+    return run(command, COMPILE_SECONDS, env=environment)
+
+
+def _run_step(doing: str, command: Command, toolchain: Toolchain | None = None) -> str:
+    result = _run(command)
     if result.returncode:
         lines = result.stderr.strip().splitlines()
         errors = [line for line in lines if re.search(r"error|undefined|multiple|cannot", line)]
@@ -159,3 +261,4 @@ def _run_step(doing: str, command: Command, toolchain: Toolchain | None = None) 
         if lacks_something and toolchain and not toolchain.has_c_library:
             reason += f"\n{NEWLIB_REMEDY}"
         raise NotCheckedError(f"{doing} failed: {reason}")
+    return result.stdout

@@ -1,10 +1,14 @@
 """Compilers, their flags, and the back ends they build for."""
 
+import os
+import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ctlab.harness.flags import usable_flags
 from ctlab.harness.machine import cpu_features
 from ctlab.harness.process import NotCheckedError, require_tool, run
 from ctlab.impls.errors import UsageError, unknown
@@ -64,8 +68,8 @@ class Toolchain:
         if self.backend not in BACKENDS:
             raise unknown("back end", self.backend, BACKENDS)
         try:
-            shlex.split(self.opt)
-        except ValueError as error:
+            usable_flags(self.opt)
+        except (ValueError, OSError) as error:
             raise UsageError(f"cannot read the flags {self.opt!r}: {error}") from None
 
     @property
@@ -77,7 +81,7 @@ class Toolchain:
                 f"the {self.backend} back end needs {needed} compiler, not {self.cc}"
             )
         # Given an option twice, gcc compiles for the last but may link the libraries of the first.
-        theirs = shlex.split(self.opt)
+        theirs = usable_flags(self.opt)
         chosen = {flag.replace("-march=", "-mcpu=").partition("=")[0] for flag in theirs}
         ours = (f for f in BACKENDS[self.backend].flags if f.partition("=")[0] not in chosen)
         return [require_tool(self.cc), *ours, *theirs, *DEBUG_FLAGS]
@@ -87,7 +91,7 @@ class Toolchain:
         """For the harness's own code: the same processor, but none of the user's other flags."""
         if not self.is_thumb:
             return Toolchain(self.cc, "-O2")
-        machine = (flag for flag in shlex.split(self.opt) if flag.startswith("-m"))
+        machine = (flag for flag in usable_flags(self.opt) if flag.startswith("-m"))
         return Toolchain(
             self.cc, shlex.join(["-O2", "-ffunction-sections", *machine]), self.backend
         )
@@ -111,6 +115,16 @@ class Toolchain:
         beside_compiler = Path(self.cc).with_name(THUMB_PREFIX + name)
         return str(beside_compiler) if beside_compiler.is_file() else THUMB_PREFIX + name
 
+    def object_tool(self, name: str, flags: Iterable[str]) -> tuple[str, ...]:
+        """`ar` or `nm`, for objects of these flags. Those of `-flto` need a compiler plug-in."""
+        plugin = _lto_plugin(self.cc) if any(f.startswith("-flto") for f in flags) else None
+        return self.binutil(name), *(["--plugin", plugin] if plugin else [])
+
+    @property
+    def library_dirs(self) -> frozenset[Path]:
+        """Where the compiler finds libraries when it is told of no other folder."""
+        return _library_dirs(self.cc)
+
     @property
     def version(self) -> str:
         return tool_version(self.cc)
@@ -132,7 +146,7 @@ class Toolchain:
         self.require_runnable()
 
     def is_system_header(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in _system_include_dirs(self.cc))
+        return str(path).startswith(_system_include_dirs(self.cc))
 
 
 @cache
@@ -153,7 +167,29 @@ def _finds_library(cc: str, name: str) -> bool:
 
 
 @cache
-def _system_include_dirs(cc: str) -> tuple[Path, ...]:
-    listing = run([require_tool(cc), "-xc", "-E", "-v", "-"], timeout=60).stderr
+def _lto_plugin(cc: str) -> str | None:
+    found = re.search(r' "?-plugin"? ("[^"]+"|\S+)', _ask(cc, "-###", "-flto", "-xc", "-"))
+    return found[1].strip('"') if found else None
+
+
+@cache
+def _library_dirs(cc: str) -> frozenset[Path]:
+    folders = _ask(cc, "-print-search-dirs").partition("libraries: =")[2].partition("\n")[0]
+    return frozenset(Path(name).resolve() for name in folders.split(":") if name)
+
+
+@cache
+def _system_include_dirs(cc: str) -> tuple[str, ...]:
+    listing = _ask(cc, "-xc", "-E", "-v", "-")
     folders = listing.partition("<...> search starts here:")[2].partition("End of search")[0]
-    return tuple(Path(line.strip()).resolve() for line in folders.splitlines() if line.strip())
+    return tuple(
+        f"{Path(line.strip()).resolve()}/" for line in folders.splitlines() if line.strip()
+    )
+
+
+def _ask(cc: str, *options: str) -> str:
+    """What the compiler says of itself, without the folders that the user's environment adds."""
+    added = ("CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
+    environment = {name: value for name, value in os.environ.items() if name not in added}
+    result = run([require_tool(cc), *options], timeout=60, env=environment | {"LC_ALL": "C"})
+    return result.stdout + result.stderr

@@ -5,7 +5,7 @@
  *   encaps      random tape   pk           ct, ss
  *   decaps      sk            ct           ss
  */
-#include "kem_names.h"
+#include "ctlab_kem.h"
 #include "operation.h"
 
 static void put_code(uint8_t *out, int32_t code) {

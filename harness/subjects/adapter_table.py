@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ctlab.harness.subjects.base import DRIVERS
+
+TABLE_FILE = "ctlab_operations.c"
+"""Generated files are on the include path, so their names must be none that a user would choose."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -36,4 +41,4 @@ def adapter_table(prelude: str, entries: Sequence[Entry]) -> str:
         f"ctlab_operation *const ctlab_operations[] = {{{names}}};",
         f"const ctlab_sizes ctlab_operation_sizes[] = {{{sizes}}};\n",
     ]
-    return "\n".join(['#include "operation.h"', prelude, *functions, *tables])
+    return "\n".join([f'#include "{DRIVERS}/operation.h"', prelude, *functions, *tables])

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 PACKAGE = Path(__file__).resolve().parents[2]
 DRIVERS = PACKAGE / "harness" / "drivers"
-PUBLIC_HEADERS = PACKAGE / "impls" / "common"
-DECLASSIFY = PUBLIC_HEADERS / "declassify.c"
+PUBLIC_HEADERS = PACKAGE / "harness" / "subjects" / "include"
+DECLASSIFY = PACKAGE / "impls" / "common" / "declassify.c"
 
-# A user's file may hold a self-test; its `main` must not clash with the driver's.
-USER_FLAGS = ("-Dmain=ctlab_unused_main",)
+# A user's file may hold a self-test; its `main` must not clash with the driver's. `ctlab.h` is
+# searched for last, after every folder of the user's.
+USER_FLAGS = ("-Dmain=ctlab_unused_main", "-idirafter", str(PUBLIC_HEADERS))
 
 Use = Mapping[str, str]
 Rows = NDArray[np.uint8]
@@ -49,6 +50,8 @@ class Acceptance:
     function: str
     kind: str
     reason: str
+    file: Path | None = None
+    """Where the function is defined, if the user says."""
 
 
 class Operation:

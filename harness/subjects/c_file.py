@@ -3,14 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctlab.harness.subjects.adapter_table import Entry, adapter_table
-from ctlab.harness.subjects.base import (
-    DECLASSIFY,
-    PUBLIC_HEADERS,
-    USER_FLAGS,
-    Subject,
-    Use,
-)
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, Entry, adapter_table
+from ctlab.harness.subjects.base import DECLASSIFY, USER_FLAGS, Subject, Use
 from ctlab.impls.model import Recipe
 
 
@@ -28,13 +22,13 @@ class CFile(Subject):
 
     def recipe(self, backend: str, use: Use) -> Recipe:
         sources = (self._path, DECLASSIFY)
-        folders = (PUBLIC_HEADERS, *(each.resolve() for each in self._includes))
+        folders = tuple(each.resolve() for each in self._includes)
         return Recipe(sources, folders, flags=USER_FLAGS, libraries=("-lm",))
 
     def adapter(self, backend: str, use: Use) -> Recipe:
         entry = Entry("subject", 64, 64, 64, "subject(out, secret, pub);")
         return Recipe(
-            (), generated={"operations.c": adapter_table("ctlab_operation subject;", [entry])}
+            (), generated={TABLE_FILE: adapter_table("ctlab_operation subject;", [entry])}
         )
 
     def public_header(self, recipe: Recipe) -> str:

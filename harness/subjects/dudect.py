@@ -52,16 +52,22 @@ class DudectHarness(Subject):
 
     def recipe_against(self, header_folder: Path) -> Recipe:
         """The harness is compiled from a copy that names this folder's `dudect.h`. A copy of
-        upstream's beside the original would otherwise be found first."""
+        upstream's beside the original would otherwise be found first. The copy still finds the
+        other headers there first."""
         header = f"#include {_quoted(header_folder / 'dudect.h')}"
         text = _INCLUDE.sub(lambda _: header, read_text(self._path, _MAX_BYTES))
         sources = tuple(source.resolve() for source in self._sources)
-        folders = (header_folder, self._path.parent, *(each.resolve() for each in self._includes))
+        folders = (self._path.parent, *(each.resolve() for each in self._includes))
+        upstream = [header_folder] if header_folder != OUR_HEADER else []
         has_cxx = any(source.suffix in CXX_SUFFIXES for source in (self._path, *sources))
         return Recipe(
             sources,
-            tuple(dict.fromkeys([*folders, *(source.parent for source in sources)])),
-            {f"harness{self._path.suffix}": f"#line 1 {_quoted(self._path)}\n{text}\n"},
+            tuple(dict.fromkeys([*folders, *(source.parent for source in sources), *upstream])),
+            {
+                "dudect.h": f"{header}\n",
+                f"ctlab_harness{self._path.suffix}": f"#line 1 {_quoted(self._path)}\n{text}\n",
+            },
+            flags=("-iquote", str(self._path.parent)),
             libraries=("-lm", *["-lstdc++"] * has_cxx),
         )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ctlab.harness.subjects.adapter_table import Entry, adapter_table
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, Entry, adapter_table
 from ctlab.harness.subjects.base import (
     InputClasses,
     Operation,
@@ -53,7 +53,7 @@ class Gf2xSubject(Subject):
             Entry("inverse", size, size, 0, f"gf2x_inverse((uint64_t *)out, {words});"),
             Entry("mul", size, 2 * size, 0, product),
         ]
-        return Recipe((), generated={"operations.c": adapter_table('#include "api.h"', entries)})
+        return Recipe((), generated={TABLE_FILE: adapter_table('#include "api.h"', entries)})
 
     def public_header(self, recipe: Recipe) -> str:
         return recipe.generated["api.h"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ctlab.harness.drbg import NistDrbg
 from ctlab.harness.process import NotCheckedError
-from ctlab.harness.subjects.adapter_table import Entry, adapter_table
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, Entry, adapter_table
 from ctlab.harness.subjects.base import (
     DRIVERS,
     InputClasses,
@@ -24,6 +24,7 @@ from ctlab.harness.subjects.base import (
 )
 from ctlab.harness.subjects.kem_client import CODE_BYTES, Exchange, KemClient
 from ctlab.harness.subjects.public_bytes import secret_key_mask
+from ctlab.harness.subjects.source_scan import defines_function
 from ctlab.harness.targets.device import Case
 from ctlab.impls.model import Recipe
 
@@ -61,8 +62,8 @@ class KemSubject(Subject):
         return self.kem_adapter(())
 
     def kem_adapter(self, further: Sequence[Entry]) -> Recipe:
-        table = adapter_table('#include "kem_names.h"', [*_ENTRIES, *further])
-        generated = {"kem_names.h": self.api_header(), "operations.c": table}
+        table = adapter_table('#include "ctlab_kem.h"', [*_ENTRIES, *further])
+        generated = {"ctlab_kem.h": self.api_header(), TABLE_FILE: table}
         return Recipe((DRIVERS / "kem.c", DRIVERS / "kem_random.c"), generated=generated)
 
     def failure_probability(self) -> float | None:
@@ -72,9 +73,14 @@ class KemSubject(Subject):
         return {"keygen": Keygen, "encaps": Encaps, "decaps": Decaps}[name](build, name)
 
 
-def api_header(prefix: str = "", includes: tuple[str, ...] = ("api.h",)) -> str:
+def api_header(prefix: str = "", includes: tuple[str, ...] = ("api.h",), code: str = "") -> str:
+    """A function that the headers' `code` defines is called through a pointer, so that it is not
+    inlined into the adapter's."""
     lines = [f'#include "{name}"' for name in includes]
-    lines += [f"#define {ours} {prefix}{theirs}" for ours, theirs in _API_NAMES.items()]
+    for ours, theirs in _API_NAMES.items():
+        name = prefix + theirs
+        pointer = f"((__typeof__(&{name}) volatile){{&{name}}})"
+        lines.append(f"#define {ours} {pointer if defines_function(code, name) else name}")
     return "\n".join([*lines, f"#define KEM_TAPE_BYTES {_TAPE_BYTES}\n"])
 
 

@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ctlab.harness.subjects import supercop
-from ctlab.harness.subjects.base import DECLASSIFY, PUBLIC_HEADERS, USER_FLAGS, Use
+from ctlab.harness.subjects.base import DECLASSIFY, USER_FLAGS, Use
 from ctlab.harness.subjects.kem import KemSubject, api_header
 from ctlab.harness.subjects.source_scan import (
     COMPILED_SUFFIXES,
@@ -22,8 +23,10 @@ _VECTOR_HEADERS = {"immintrin.h", "x86intrin.h", "wmmintrin.h", "smmintrin.h", "
 
 
 class KemFolder(KemSubject):
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, includes: Sequence[Path] = ()) -> None:
+        """No stand-in is supplied for a header that is in one of the `includes`."""
         self.name = name
+        self._other_dirs = tuple(includes)
         self.folder = folder.resolve()
         files = _code_files(self.folder)
         self._api = self._find_api(files)
@@ -48,7 +51,7 @@ class KemFolder(KemSubject):
         sources, generated = [], dict(support.generated)
         for path in self._sources():
             if defines_function(self._code[path], "(?:PQCLEAN_)?randombytes"):
-                generated[f"{len(generated)}-{path.name}"] = _with_weak_generator(path)
+                generated[f"ctlab_{len(generated)}_{path.name}"] = _with_weak_generator(path)
             else:
                 sources.append(path)
         in_supercop = "crypto_kem.h" in missing & self._includes or any(
@@ -59,14 +62,16 @@ class KemFolder(KemSubject):
         lenient = () if self._prefix.startswith("PQCLEAN") else ("-fcommon",)
         return Recipe(
             (*sources, *support.sources, DECLASSIFY),
-            (self._api.parent, *self._header_dirs, *support.include_dirs, PUBLIC_HEADERS),
+            (self._api.parent, *self._header_dirs, *support.include_dirs),
             generated,
             (*USER_FLAGS, *lenient, *(supercop.NAMESPACE_FLAGS if in_supercop else ())),
             (*support.libraries, "-lm"),
         )
 
     def api_header(self) -> str:
-        return api_header(self._prefix, ("stddef.h", "stdint.h", "api.h", *self._declarations()))
+        names = tuple(dict.fromkeys(("stddef.h", "stdint.h", "api.h", *self._declarations())))
+        code = "".join(self._code.get(self._api.with_name(name), "") for name in names)
+        return api_header(self._prefix, names, code)
 
     def public_header(self, recipe: Recipe) -> str:
         return self._api.read_text(errors="replace")
@@ -111,7 +116,7 @@ class KemFolder(KemSubject):
         return ("crypto_kem.h",)
 
     def _has_header(self, name: str) -> bool:
-        return any((folder / name).exists() for folder in self._header_dirs)
+        return any((folder / name).exists() for folder in (*self._header_dirs, *self._other_dirs))
 
     def _sources(self) -> list[Path]:
         """All but test programs, and files that others include."""

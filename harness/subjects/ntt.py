@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ctlab.harness.subjects.adapter_table import Entry, adapter_table
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, Entry, adapter_table
 from ctlab.harness.subjects.base import Operation, Subject, Use
 from ctlab.harness.targets.device import Case
 from ctlab.impls.model import Recipe
@@ -31,7 +31,7 @@ class NttSubject(Subject):
         size = 4 * self._transform.n
         body = f"ntt_forward(__builtin_memcpy(out, secret, {size}));"
         table = adapter_table('#include "api.h"', [Entry("ntt", size, size, 0, body)])
-        return Recipe((), generated={"operations.c": table})
+        return Recipe((), generated={TABLE_FILE: table})
 
     def public_header(self, recipe: Recipe) -> str:
         return recipe.generated["api.h"]

@@ -1,6 +1,6 @@
 """`SET/steps`: small parts of ROLLO that the papers time by themselves."""
 
-from ctlab.harness.subjects.adapter_table import Entry, adapter_table
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, Entry, adapter_table
 from ctlab.harness.subjects.base import Subject, Use
 from ctlab.impls.errors import UsageError
 from ctlab.impls.model import Builtin, Recipe
@@ -43,7 +43,7 @@ class RolloSteps(Subject):
         return self._builtin.recipe(backend, use)
 
     def adapter(self, backend: str, use: Use) -> Recipe:
-        table = {"operations.c": adapter_table("", _ENTRIES)}
+        table = {TABLE_FILE: adapter_table("", _ENTRIES)}
         sources = ["common/rollo/steps.c"]
         if self._builtin.selection(backend, use)["field"] not in _SQUARING_METHODS:
             sources.append("ct/rollo/field/square_interleave.c")  # for the linker: it is not run

@@ -8,7 +8,8 @@ from ctlab.harness.subjects.base import DRIVERS
 from ctlab.impls.model import Recipe
 
 _SUPPORT = DRIVERS / "supercop"
-_SORT = _SUPPORT / "sort.h"  # by its whole path, since a folder may have a sort.h of its own
+# By their whole paths, since a folder may have headers of these names.
+_SORT, _SUPERCOP = (f'#include "{_SUPPORT / name}"\n' for name in ("sort.h", "supercop.h"))
 _PRIMITIVE = re.compile(r"crypto_(hash_sha(256|384|512|3256|3512)|stream_aes256ctr)\.h")
 _INTEGER = re.compile(r"crypto_(u?int\d+)\.h")
 _SIZES = ("PUBLICKEYBYTES", "SECRETKEYBYTES", "CIPHERTEXTBYTES", "BYTES")
@@ -23,9 +24,9 @@ _HEADERS = {
     "crypto_kem.h": _KEM_HEADER,
     "randombytes.h": _RANDOM_HEADER,
     "rng.h": _RANDOM_HEADER,
-    "crypto_declassify.h": '#include "supercop.h"\n',
-    **dict.fromkeys(("crypto_sort_int32.h", "crypto_sort_uint32.h"), f'#include "{_SORT}"\n'),
-    "crypto_verify_32.h": '#include "supercop.h"\n',
+    "crypto_declassify.h": _SUPERCOP,
+    **dict.fromkeys(("crypto_sort_int32.h", "crypto_sort_uint32.h"), _SORT),
+    "crypto_verify_32.h": _SUPERCOP,
 }
 
 NAMESPACE_FLAGS = (
@@ -43,11 +44,11 @@ def supply(missing: Set[str], folder: Path) -> Recipe:
     """What stands in for the `missing` headers. Any that remain are left to the compiler."""
     generated = {name: _HEADERS[name] for name in sorted(missing & _HEADERS.keys())}
     sources: list[Path] = []
-    include_dirs = [_SUPPORT]
+    include_dirs: list[Path] = []
     integers = folder.parent.parent.parent / "cryptoint"
     for name in sorted(missing):
         if _PRIMITIVE.fullmatch(name):
-            generated[name] = '#include "supercop.h"\n'
+            generated[name] = _SUPERCOP
             sources.append(_SUPPORT / "primitives.c")
         elif (match := _INTEGER.fullmatch(name)) and (integers / name).exists():
             include_dirs.append(integers)

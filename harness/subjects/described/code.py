@@ -2,10 +2,10 @@
 
 import glob
 import re
-import shlex
 from pathlib import Path
 
 from ctlab.harness.files import file_digest
+from ctlab.harness.flags import folders_after, usable_flags
 from ctlab.harness.subjects.described.values import IDENTIFIER
 from ctlab.harness.subjects.source_scan import COMPILED_SUFFIXES
 from ctlab.harness.toml_files import Table
@@ -13,6 +13,7 @@ from ctlab.impls.errors import unknown
 from ctlab.impls.model import Recipe
 
 CODE_KEYS = ("sources", "exclude", "includes", "defines", "flags", "libraries")
+_FOR_THE_LINKER = ("-Wl,", "-flto", "-fno-lto", "-pthread", "-fopenmp")
 
 
 def extended(recipe: Recipe, top: Table, headers: str = "") -> Recipe:
@@ -25,12 +26,14 @@ def extended(recipe: Recipe, top: Table, headers: str = "") -> Recipe:
     sources = (p for p in (*named, *recipe.sources) if p not in left_out)
     # This file makes the headers and the description itself count as sources of the build.
     digest = f"typedef int ctlab_description_{file_digest(top.path)};\n"
+    flags = _flags(top)
+    libraries = [_library(top, name) for name in top.get_list("libraries", str)]
     return Recipe(
         tuple(dict.fromkeys(path for path in sources if f'"{path}"' not in headers)),
         (*_include_dirs(top), *recipe.include_dirs),
-        {**recipe.generated, "description.c": headers + digest},
-        (*recipe.flags, *_defines(top), *_flags(top)),
-        (*(_library(top, name) for name in top.get_list("libraries", str)), *recipe.libraries),
+        {**recipe.generated, "ctlab_description.c": headers + digest},
+        (*recipe.flags, *_defines(top), *flags),
+        (*_link_flags(top, flags), *libraries, *recipe.libraries),
     )
 
 
@@ -106,8 +109,8 @@ def _defines(top: Table) -> list[str]:
 
 def _flags(top: Table) -> list[str]:
     try:
-        flags = [flag for text in top.get_list("flags", str) for flag in shlex.split(text)]
-    except ValueError as error:
+        flags = usable_flags(" ".join(top.get_list("flags", str)))
+    except (ValueError, OSError) as error:
         raise top.error("flags", f"cannot read `flags`: {error}") from None
     for flag in flags:
         if "\0" in flag:
@@ -118,7 +121,17 @@ def _flags(top: Table) -> list[str]:
     return flags
 
 
+def _link_flags(top: Table, flags: list[str]) -> list[str]:
+    folders = ((top.path.parent / folder).resolve() for folder in folders_after("-L", flags))
+    return [
+        *(f"-L{each}" for each in folders),
+        *(f for f in flags if f.startswith(_FOR_THE_LINKER)),
+    ]
+
+
 def _library(top: Table, name: str) -> str:
+    if name.startswith("-L"):
+        return f"-L{_matches(top, 'libraries', name[2:].strip())[0]}"
     if "/" in name or re.search(r"\.(a|o|so[.\d]*)$", name):
         return str(_matches(top, "libraries", name)[0])
     if not re.fullmatch(r"(-l)?\w[\w.+-]*", name):

@@ -55,6 +55,7 @@ _ACCEPT = """
 # [[accept]]
 # operation = "{op}"
 # function = "rej_uniform"
+# file = "poly.c"          # only if several files define a function of that name
 # kind = "branch"          # or "address", or "divide"
 # reason = "It samples the public matrix."
 """

@@ -6,10 +6,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctlab.harness.subjects.adapter_table import adapter_table, entry_symbol
+from ctlab.harness.subjects.adapter_table import TABLE_FILE, adapter_table, entry_symbol
 from ctlab.harness.subjects.base import (
     DECLASSIFY,
-    PUBLIC_HEADERS,
     USER_FLAGS,
     Acceptance,
     Operation,
@@ -19,7 +18,13 @@ from ctlab.harness.subjects.base import (
 from ctlab.harness.subjects.described.arguments import Argument, read_argument, scalar_type
 from ctlab.harness.subjects.described.call import FREESTANDING, HELPERS, Call, Field
 from ctlab.harness.subjects.described.classes import read_classes
-from ctlab.harness.subjects.described.code import CODE_KEYS, extended, include_lines, one_path
+from ctlab.harness.subjects.described.code import (
+    CODE_KEYS,
+    extended,
+    include_lines,
+    one_path,
+    paths,
+)
 from ctlab.harness.subjects.described.operations import CallOperation, Tailored
 from ctlab.harness.subjects.described.values import (
     buffer_size,
@@ -82,7 +87,7 @@ class Functions(Subject):
             table = tables.get(op) or Table(top.path, [], {})
             bits = _secret_bits(table, op, call.secret_bits)
             self._tailoring[op] = bits, read_classes(table, call.fields)
-        plain = Recipe((*own, DECLASSIFY), (PUBLIC_HEADERS,), flags=USER_FLAGS, libraries=("-lm",))
+        plain = Recipe((*own, DECLASSIFY), flags=USER_FLAGS, libraries=("-lm",))
         self._recipe = extended(plain, top, FREESTANDING + self._headers)
 
     def recipe(self, backend: str, use: Use) -> Recipe:
@@ -91,7 +96,7 @@ class Functions(Subject):
     def adapter(self, backend: str, use: Use) -> Recipe:
         entries = [call.entry(op, bool(self._headers)) for op, call in self._calls.items()]
         table = adapter_table(FREESTANDING + self._headers + HELPERS, entries)
-        return Recipe((), generated={"operations.c": table})
+        return Recipe((), generated={TABLE_FILE: table})
 
     def public_header(self, recipe: Recipe) -> str:
         prototypes = {c.function: f"{c.prototype(c.function)};\n" for c in self._calls.values()}
@@ -103,9 +108,9 @@ class Functions(Subject):
 
 class DescribedKem(KemFolder):
     def __init__(self, name: str, top: Table) -> None:
-        folder = one_path(top, "kem")
+        folder, includes = one_path(top, "kem"), paths(top, "includes")
         try:
-            super().__init__(str(folder), folder)
+            super().__init__(str(folder), folder, includes)
         except UsageError as error:
             raise top.error("kem", error) from None
         self.name = name
@@ -183,7 +188,7 @@ def _secret_bits(table: Table, op: str, bits: bytes) -> bytes:
 
 
 def _acceptances(table: Table, operations: tuple[str, ...]) -> list[Acceptance]:
-    table.allow_only(("operation", "function", "kind", "reason"))
+    table.allow_only(("operation", "function", "file", "kind", "reason"))
     function = identifier(table, "function")
     if not (reason := " ".join(table.require("reason", str).split())):
         raise table.error("reason", "`reason` must say why the finding is harmless")
@@ -197,7 +202,12 @@ def _acceptances(table: Table, operations: tuple[str, ...]) -> list[Acceptance]:
                 raise table.error(key, unknown(key, name, known))
         return names
 
+    file = one_path(table, "file") if "file" in table.values else None
+    if file and not file.is_file():
+        raise table.error("file", f"{file} is not a file")
     kinds = chosen("kind", _KINDS)
     return [
-        Acceptance(op, function, k, reason) for op in chosen("operation", operations) for k in kinds
+        Acceptance(op, function, k, reason, file)
+        for op in chosen("operation", operations)
+        for k in kinds
     ]
