@@ -1,33 +1,18 @@
 """From the addresses of a program to its source."""
 
-import bisect
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from elftools.dwarf.ranges import BaseAddressEntry
-from elftools.elf.elffile import ELFFile
-
 from ctlab.harness.build import Build
 from ctlab.harness.process import NotCheckedError, require_tool, run
-from ctlab.harness.subjects.base import DRIVERS
+from ctlab.leakage.own_code import OwnCode, code_map
 from ctlab.leakage.sites import Frame, plain_function_name
 
 _LOOK_AROUND = 96  # bytes
-
-
-@dataclass(frozen=True)
-class OwnCode:
-    """Where the subject's code lies, as against the harness's, a library's or the compiler's."""
-
-    spans: tuple[tuple[int, int], ...]
-    """Starts and stops, in order."""
-
-    def contains(self, address: int) -> bool:
-        index = bisect.bisect_left(self.spans, (address + 1, 0)) - 1
-        return index >= 0 and address < self.spans[index][1]
 
 
 class DebugInfo:
@@ -35,79 +20,74 @@ class DebugInfo:
         """`program` is another link of the same objects, such as firmware."""
         self._build = build
         self._program = program or build.program
-        self._stacks: dict[int, list[Frame]] = {}
-        objects = (*build.library.objects, *build.adapter.objects)
-        sources = {path for each in objects for path in each.inputs if DRIVERS not in path.parents}
-        with self._program.open("rb") as file:
-            self.own_code = OwnCode(tuple(sorted(_spans_of(ELFFile(file), sources))))
+        self._known: dict[tuple[Path, int], list[Frame]] = {}
+
+    @cached_property
+    def own_code(self) -> OwnCode:
+        """What was compiled from the subject's sources."""
+        return code_map(self._build, self._program).compiled
 
     def stack_at(self, address: int) -> list[Frame]:
         """The inlined frames at an address, from the inside out. A jump that the compiler made up
         has no line, and takes that of the nearest instruction before it in the same function."""
-        if address not in self._stacks:
-            start = address & ~int(self._build.toolchain.is_thumb)
-            nearby = [
-                start,
-                *range(start - 1, start - _LOOK_AROUND, -1),
-                *range(start, start + _LOOK_AROUND),
-            ]
-            first, *others = self._look_up(nearby)
-            lined = (
-                s for s in (first, *others) if s[0].line and s[-1].function == first[-1].function
-            )
-            self._stacks[address] = next(lined, first)
-        return self._stacks[address]
+        start = self._start(address)
+        first = self.frames_in(self._program, start)
+        if first[0].line:
+            return first
+        before = range(start - 1, max(start - _LOOK_AROUND, 0), -1)
+        nearby = self._look_up(self._program, [*before, *range(start, start + _LOOK_AROUND)])
+        return next(
+            (s for s in nearby if s[0].line and s[-1].function == first[-1].function), first
+        )
+
+    def functions_at(self, addresses: Iterable[int]) -> set[str]:
+        """Inlined ones too. It takes one look-up, which also serves `stack_at` there."""
+        stacks = self._look_up(self._program, [self._start(address) for address in addresses])
+        return {frame.function for stack in stacks for frame in stack if frame.function}
+
+    def frames_in(self, path: Path, offset: int) -> list[Frame]:
+        """The frames in any ELF file, at an address less the file's load bias. Without debug data
+        there is one, which has only the name of the nearest symbol."""
+        return self._look_up(path, [offset])[0]
 
     def callee_at(self, address: int) -> str:
         """The name of the function that this instruction calls or jumps to."""
-        start = address & ~int(self._build.toolchain.is_thumb)
+        start = self._start(address)
         span = (f"--start-address={start}", f"--stop-address={start + 8}")
         listing = self._run("objdump", "-d", *span, str(self._program))
         match = re.search(rf"^ *{start:x}:.*<([^>@+]+)", listing, re.MULTILINE)
         return match[1] if match else "a library routine"
 
-    def _look_up(self, addresses: list[int]) -> list[list[Frame]]:
-        options = ("--addresses", "--functions", "--inlines", "-e", str(self._program))
-        listing = self._run("addr2line", *options, *map(hex, addresses))
-        entries = [
-            entry.splitlines() for entry in re.split(r"^0x\w+\n", listing, flags=re.MULTILINE)[1:]
-        ]
-        return [list(map(_frame, lines[::2], lines[1::2])) for lines in entries]
+    def _start(self, address: int) -> int:
+        return address & ~int(self._build.toolchain.is_thumb)
 
-    def _run(self, tool: str, *arguments: str) -> str:
-        result = run([require_tool(self._build.toolchain.binutil(tool)), *arguments], timeout=60)
+    def _look_up(self, path: Path, addresses: list[int]) -> list[list[Frame]]:
+        if new := sorted({each for each in addresses if (path, each) not in self._known}):
+            options = ("--addresses", "--functions", "--inlines", "-e", str(path))
+            with tempfile.TemporaryFile("w+") as questions:
+                questions.writelines(f"{each:#x}\n" for each in new)
+                questions.seek(0)
+                listing = self._run("addr2line", *options, stdin=questions)
+            entries = re.split(r"^0x\w+\n", listing, flags=re.MULTILINE)[1:]
+            for address, lines in zip(new, map(str.splitlines, entries), strict=True):
+                self._known[path, address] = list(map(_frame, lines[::2], lines[1::2]))
+        return [self._known[path, each] for each in addresses]
+
+    def _run(self, tool: str, *arguments: str, **options: Any) -> str:
+        command = [require_tool(self._build.toolchain.binutil(tool)), *arguments]
+        result = run(command, timeout=60, **options)
         if result.returncode:
             raise NotCheckedError(f"{tool} failed: {result.stderr.strip()}")
         return result.stdout
 
 
 def _frame(function: str, location: str) -> Frame:
+    """A bare file name with no line comes from the symbol table, which does not say where it is."""
     match = re.fullmatch(r"(.*):(\d+|\?)( \(discriminator \d+\))?", location)
-    file = Path(match[1]).resolve() if match and match[1] not in ("", "??") else None
-    line = int(match[2]) if match and match[2].isdigit() else 0
-    return Frame(None if function == "??" else plain_function_name(function), file, line or None)
-
-
-def _spans_of(elf: ELFFile, sources: set[Path]) -> Iterator[tuple[int, int]]:
-    """The code compiled from these files, or made by link-time optimisation."""
-    dwarf = elf.get_dwarf_info()
-    for unit in dwarf.iter_CUs():
-        attributes: dict[str, Any] = {k: v.value for k, v in unit.get_top_DIE().attributes.items()}
-        name, folder = (
-            attributes.get(f"DW_AT_{k}", b"").decode(errors="surrogateescape")
-            for k in ("name", "comp_dir")
-        )
-        if name != "<artificial>" and Path(folder, name).resolve() not in sources:
-            continue
-        base = attributes.get("DW_AT_low_pc", 0)
-        if "DW_AT_ranges" in attributes:
-            lists: Any = dwarf.range_lists()
-            for entry in lists.get_range_list_at_offset(attributes["DW_AT_ranges"], unit):
-                if isinstance(entry, BaseAddressEntry):
-                    base = entry.base_address
-                else:
-                    origin = 0 if entry.is_absolute else base
-                    yield origin + entry.begin_offset, origin + entry.end_offset
-        elif "DW_AT_high_pc" in attributes:
-            absolute = unit.get_top_DIE().attributes["DW_AT_high_pc"].form == "DW_FORM_addr"
-            yield base, attributes["DW_AT_high_pc"] + (0 if absolute else base)
+    name, line = (match[1], int(match[2].replace("?", "0"))) if match else ("", 0)
+    is_known = name not in ("", "??") and (line or Path(name).is_absolute())
+    return Frame(
+        None if function == "??" else plain_function_name(function.partition("@")[0]),
+        Path(name).resolve() if is_known else None,
+        line or None,
+    )

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
 from ctlab.harness.build import Build, display_path
-from ctlab.harness.files import file_digest
+from ctlab.harness.dependencies import is_ours
+from ctlab.harness.files import cache_folder, file_digest
 from ctlab.harness.records import Finding, Kind, Status
 
 _LONGEST_SOURCE_LINE = 200
@@ -29,9 +31,12 @@ def plain_function_name(symbol: str) -> str:
 
 def locate(build: Build, kind: Kind, stack: Sequence[Frame]) -> Finding:
     """The finding at the innermost frame in the subject's own code, so that a leak inside an
-    intrinsic or a library routine names the caller's line. `stack` goes from the inside out."""
-    for depth, frame in enumerate(stack):
-        if frame.file in build.source_files and frame.file is not None:
+    intrinsic or a library routine names the caller's line. `stack` goes from the inside out.
+    Failing that, the source of a prebuilt library serves, if its debug data leads to one."""
+    compiled = (depth for depth, frame in enumerate(stack) if frame.file in build.source_files)
+    prebuilt = (depth for depth, frame in enumerate(stack) if _is_users(build, frame))
+    for depth in chain(compiled, prebuilt):
+        if (frame := stack[depth]).file is not None:
             callee = stack[depth - 1].function if depth else None
             return Finding(
                 kind,
@@ -51,6 +56,13 @@ def one_per_site(findings: Iterable[Finding]) -> list[Finding]:
     for each in sorted(findings, key=lambda f: (get_args(Status).index(f.status), f.site)):
         sites.setdefault(each.site, each)
     return list(sites.values())
+
+
+def _is_users(build: Build, frame: Frame) -> bool:
+    if not (frame.file and frame.line and frame.file.is_file()):
+        return False
+    is_harness = is_ours(frame.file) or frame.file.is_relative_to(cache_folder("generated"))
+    return not is_harness and not build.toolchain.is_system_header(frame.file)
 
 
 def _source_line(path: Path, line: int | None) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ctlab.leakage.debug_info import OwnCode
+from ctlab.leakage.own_code import OwnCode
 from ctlab.leakage.symbolic.machine import Place
 from ctlab.leakage.symbolic.snapshot import Snapshot
 from ctlab.leakage.symbolic.witness import Witness

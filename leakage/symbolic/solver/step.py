@@ -8,7 +8,7 @@ from pyvex import IRSB, expr, stmt
 from pyvex.const import get_type_size
 
 from ctlab.harness.records import Kind
-from ctlab.leakage.debug_info import OwnCode
+from ctlab.leakage.own_code import OwnCode
 from ctlab.leakage.symbolic.lifter import Lifter
 from ctlab.leakage.symbolic.solver import semantics
 from ctlab.leakage.symbolic.solver.logic import Logic, UndecidedError
