@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ctlab.harness.build import Build
-from ctlab.harness.records import Finding
+from ctlab.harness.build import Build, display_path
+from ctlab.harness.records import Assumption, Finding, Gap
 from ctlab.harness.subjects.base import Acceptance
+from ctlab.harness.wording import listed
 
 
 class Acceptances:
@@ -15,10 +16,14 @@ class Acceptances:
         self._listed = [each for each in build.subject.accepted if each.op == op]
 
     def covering(self, finding: Finding) -> Acceptance | None:
+        """One that names the finding's file goes before one that names no file."""
         matches = (
-            a for a in self._listed if (a.function, a.kind) == (finding.function, finding.kind)
+            each
+            for each in self._listed
+            if (each.function, each.kind) == (finding.function, finding.kind)
+            and (each.file is None or display_path(each.file) == finding.file)
         )
-        return next(matches, None)
+        return min(matches, key=lambda each: each.file is None, default=None)
 
     def mark(self, finding: Finding) -> Finding:
         acceptance = self.covering(finding)
@@ -27,13 +32,49 @@ class Acceptances:
         )
 
     def stale(self, findings: Sequence[Finding]) -> list[str]:
-        used = {self.covering(finding) for finding in findings}
-        return [f"{each.kind} in {each.function}" for each in self._listed if each not in used]
+        used = self._used(findings)
+        return [_name(each) for each in self._listed if each not in used]
+
+    def assumptions(self, findings: Sequence[Finding]) -> list[Assumption]:
+        """One for each acceptance that covers a finding."""
+        return [
+            Assumption("acceptance", f"Accepted: {_name(each)} ({each.reason}).")
+            for each in self._used(findings)
+        ]
+
+    def gaps(self, findings: Sequence[Finding]) -> list[Gap]:
+        """One for each acceptance that covers findings in several functions of one name. The user
+        reviewed one of those, and nothing says which."""
+        gaps = []
+        for each, covered in self._used(findings).items():
+            files = {f.file or "code with no source" for f in covered if f.status != "refuted"}
+            if len(files) > 1:
+                detail = (
+                    f"The acceptance of {_name(each)} matches {len(files)} different functions of"
+                    f" that name, in {listed(sorted(files))}."
+                )
+                remedy = "Give the [[accept]] a `file`, and write one for each harmless function."
+                first = min(covered, key=lambda finding: finding.site)
+                gaps.append(
+                    Gap("acceptance", detail, remedy, first.file, first.line, each.function)
+                )
+        return gaps
 
     def describe(self, findings: Sequence[Finding]) -> str:
         """Sentences to follow a scope."""
-        used = dict.fromkeys(filter(None, map(self.covering, findings)))
-        text = "".join(f" Accepted: {a.kind} in {a.function} ({a.reason})." for a in used)
+        text = "".join(f" {each.detail}" for each in self.assumptions(findings))
         if stale := self.stale(findings):
             text += f" Stale, since this build has no such finding: accepted {', '.join(stale)}."
         return text
+
+    def _used(self, findings: Sequence[Finding]) -> dict[Acceptance, list[Finding]]:
+        used: dict[Acceptance, list[Finding]] = {}
+        for finding in findings:
+            if acceptance := self.covering(finding):
+                used.setdefault(acceptance, []).append(finding)
+        return used
+
+
+def _name(acceptance: Acceptance) -> str:
+    where = f" of {display_path(acceptance.file)}" if acceptance.file else ""
+    return f"{acceptance.kind} in {acceptance.function}{where}"
