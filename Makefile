@@ -45,7 +45,7 @@ $(VENV)/installed: pyproject.toml constraints.txt | python $(VENV_NEEDS)
 	@$(BIN)/pip install --quiet --constraint constraints.txt uv
 	@$(call install,--constraint constraints.txt --editable '.[$(EXTRAS)]')
 	@$(call install,--no-deps $(CHIPWHISPERER))
-	@$(BIN)/python -c 'import angr'  # compiles it now, outside any check's time limit
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/python -c 'import ctlab.leakage.check, ctlab.lab.api'  # compiles them once
 	@touch $@
 
 lint: setup

@@ -27,6 +27,7 @@ from ctlab.impls.model import Recipe
 # dynamic linker out of the first call.
 _LINK_FLAGS = ("-no-pie", "-Wl,-z,now", "-Wl,-z,noexecstack", "-ldl")
 _BARE_METAL_FLAGS = ("-nostdlib", "-Wl,--gc-sections", "-Wl,-z,max-page-size=4096")
+_INSPECTION = ("inspect", "probe", "routines", "snapshot", "start_up")
 _NO_BOARD = Recipe(())
 
 
@@ -118,8 +119,8 @@ class Build:
     def program(self) -> Path:
         """The executable that serves every analysis."""
         if self.toolchain.is_thumb:
-            return self.link_bare_metal(DRIVERS / "emulated.ld", "emulated")
-        return self.link_with("driver", "channel", "measure", "probe", "snapshot")
+            return self.link_bare_metal(DRIVERS / "emulated.ld", "emulated", "routines")
+        return self.link_with("driver", "channel", "measure", *_INSPECTION)
 
     @cached_property
     def image(self) -> ThumbImage:

@@ -15,6 +15,9 @@ class Acceptances:
     def __init__(self, build: Build, op: str) -> None:
         self._listed = [each for each in build.subject.accepted if each.op == op]
 
+    def __bool__(self) -> bool:
+        return bool(self._listed)
+
     def covering(self, finding: Finding) -> Acceptance | None:
         """One that names the finding's file goes before one that names no file."""
         matches = (

@@ -1,80 +1,96 @@
-"""The `check` analysis: the deterministic engines, merged into one verdict."""
+"""The `check` analysis: the symbolic engine's ledger, with all that plain Valgrind knows added."""
 
-from dataclasses import replace
-from importlib import import_module
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from ctlab.harness.build import Build
 from ctlab.harness.process import NotCheckedError
-from ctlab.harness.records import Finding, Outcome, not_checked
+from ctlab.harness.progress import report_so_far
+from ctlab.harness.records import Assumption, Gap, Outcome, Verdict
 from ctlab.harness.settings import Settings
-from ctlab.leakage.sites import one_per_site
+from ctlab.harness.subjects.base import Operation
+from ctlab.harness.targets.device import Case
+from ctlab.harness.toolchain import tool_version
+from ctlab.leakage.acceptance import Acceptances
+from ctlab.leakage.ledger import Ledger
+from ctlab.leakage.sites import locate, one_per_site
+from ctlab.leakage.symbolic.analysis import investigate, running
+from ctlab.leakage.symbolic.investigation import Suspect
+from ctlab.leakage.taint import analysis as taint
+from ctlab.leakage.taint.blind_spots import blind_spot
+from ctlab.leakage.taint.findings import kind_of, located
+from ctlab.leakage.taint.memcheck import run_memcheck
+
+_WAIVABLE = ("instruction", "limit")
+
+
+@dataclass(frozen=True)
+class _SecondOpinion:
+    verdict: Verdict
+    suspects: list[Suspect] = field(default_factory=list)
+    faults: list[Gap] = field(default_factory=list)
+    tools: dict[str, str] = field(default_factory=dict)
 
 
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     operation = build.operation(op)
-    # A subject that cannot run is reported once, and not by each engine in turn.
-    with build.start() as device:
-        for case in operation.cases(settings.rng("cases")):
-            device.call(operation.signature, case)
-    symbolic = _engine("symbolic", build, op, settings)
-    taint = None if build.toolchain.is_thumb else _engine("taint", build, op, settings)
-    return merge(symbolic, taint, settings.evidence == "dynamic")
-
-
-def merge(symbolic: Outcome, taint: Outcome | None, dynamic_suffices: bool) -> Outcome:
-    """A witness gives `leak`, and a proof `clean`. Any other alarm is `inconclusive`."""
-    engines = {"symbolic": symbolic.verdict} | ({"taint": taint.verdict} if taint else {})
-    merged = replace(symbolic, metrics=symbolic.metrics | {"engines": engines})
-    if taint is None:
-        return merged
-    alarms = [
-        _as_alarm(finding, symbolic.verdict == "clean")
-        for finding in taint.findings
-        if finding.file
-    ]
-    merged = replace(
-        merged,
-        findings=one_per_site([*symbolic.findings, *alarms]),
-        inputs=symbolic.inputs or taint.inputs,
-        tools=symbolic.tools | taint.tools,
-    )
-    if symbolic.verdict == "leak":
-        return merged
-    if symbolic.verdict == "clean":
-        remark = {"clean": "", "leak": " The proof overrules Valgrind's alarms."}.get(taint.verdict)
-        return replace(
-            merged, scope=symbolic.scope + (f" Taint: {taint.scope}" if remark is None else remark)
+    cases = operation.cases(settings.rng("cases"))
+    with running(operation, cases) as conclude:
+        opinion = None if build.toolchain.is_thumb else _ask_valgrind(operation, cases)
+        ledger, metrics = investigate(
+            operation, cases, settings, opinion.suspects if opinion else ()
         )
-
-    suspected = any(finding.status == "unconfirmed" for finding in merged.findings)
-    if taint.verdict == "clean" and not suspected:
-        if dynamic_suffices:
-            scope = f"{taint.scope} No proof was completed. {symbolic.scope}"
-            return replace(merged, verdict="clean", evidence="dynamic", scope=scope)
-        scope = f"{symbolic.scope} Taint found nothing; to settle for that, use --evidence dynamic."
-        return replace(merged, scope=scope)
-    if taint.verdict == "not-checked":
-        return (
-            merged
-            if taint.scope == symbolic.scope
-            else replace(merged, scope=f"{symbolic.scope} Taint: {taint.scope}")
-        )
-    return replace(merged, verdict="inconclusive", scope=f"{symbolic.scope} Taint: {taint.scope}")
+        engines = {"symbolic": ledger.verdict}
+        if opinion:
+            engines["taint"] = opinion.verdict
+            ledger = replace(ledger, unexamined=[*ledger.unexamined, *opinion.faults])
+            if settings.evidence == "dynamic" and opinion.verdict == "clean":
+                ledger = _settled_for_a_quiet_run(ledger, build, op, settings)
+        outcome = conclude(ledger, metrics | {"engines": engines})
+    return replace(outcome, tools=outcome.tools | (opinion.tools if opinion else {}))
 
 
-def _as_alarm(finding: Finding, proved_clean: bool) -> Finding:
-    if finding.status == "accepted":
-        return finding
-    return replace(finding, status="refuted" if proved_clean else "unconfirmed")
-
-
-def _engine(name: str, build: Build, op: str, settings: Settings) -> Outcome:
+def _ask_valgrind(operation: Operation, cases: Sequence[Case]) -> _SecondOpinion:
+    """It runs the very program that the proof is about. A proof needs nothing of it."""
+    build = operation.build
     try:
-        outcome: Outcome = import_module(f"ctlab.leakage.{name}.analysis").analyse(
-            build, op, settings
-        )
-    except NotCheckedError as error:
-        return not_checked(error)
-    except ImportError as error:
-        return not_checked(f"the {name} engine cannot be loaded: {error}")
-    return outcome
+        tools = {"valgrind": tool_version("valgrind")}
+        reports = run_memcheck(build, operation.signature, cases, operation.secret_bits)
+    except NotCheckedError:
+        return _SecondOpinion("not-checked")
+    alarms = [report for report in reports if kind_of(report)]
+    suspects = [
+        Suspect(finding, [(frame.binary, frame.offset) for frame in report.stack])
+        for report, finding in zip(alarms, located(build, alarms), strict=True)
+    ]
+    faults = []
+    for report in (each for each in reports if not kind_of(each)):
+        at = locate(build, "address", report.stack)
+        detail = f"Valgrind reports a fault: {report.what}."
+        faults.append(Gap("memory", detail, "Repair it.", at.file, at.line, at.function))
+    acceptances = Acceptances(build, operation.name)
+    findings = [acceptances.mark(replace(each.finding, status="unconfirmed")) for each in suspects]
+    if any(finding.status == "unconfirmed" for finding in findings):
+        report_so_far(Ledger(one_per_site(findings), faults).outcome())
+        return _SecondOpinion("leak", suspects, faults, tools)
+    return _SecondOpinion("inconclusive" if faults else "clean", suspects, faults, tools)
+
+
+def _settled_for_a_quiet_run(ledger: Ledger, build: Build, op: str, settings: Settings) -> Ledger:
+    """`--evidence dynamic` lets a quiet taint run stand in where the proof could not go on, unless
+    the code has something that such a run would not see."""
+    if ledger.verdict != "inconclusive" or any(gap.kind not in _WAIVABLE for gap in ledger.gaps):
+        return ledger
+    quiet = taint.analyse(build, op, settings)
+    unseen = blind_spot(build) if quiet.metrics["divisions_covered"] else "its divisions"
+    if quiet.verdict != "clean":
+        alarms = (replace(f, status="unconfirmed") for f in quiet.findings if f.status == "found")
+        return replace(ledger, findings=one_per_site([*ledger.findings, *alarms]))
+    if unseen:
+        detail = f"A quiet taint run cannot stand in for the proof: Valgrind does not see {unseen}."
+        refusal = Gap("evidence", detail, "Close the other gaps.")
+        return replace(ledger, unexamined=[*ledger.unexamined, refusal])
+    waived = (
+        Assumption("evidence", f"Waived by --evidence dynamic: {gap.detail}") for gap in ledger.gaps
+    )
+    return Ledger(ledger.findings, (), [*ledger.assumptions, *waived], quiet.scope, "dynamic")

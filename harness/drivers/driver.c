@@ -4,22 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "channel.h"
 #include "measure.h"
 #include "memcheck.h"
 #include "operation.h"
-#include "probe.h"
-#include "snapshot.h"
 
 enum {
     COMMAND_CALL,
     COMMAND_CALL_ASKING_FOR_RANDOM,
     COMMAND_TIME,
-    COMMAND_SNAPSHOT,
-    COMMAND_PROBE,
     COMMAND_WATCH,
     COMMAND_REPEAT,
     COMMAND_STACK,
@@ -111,34 +105,6 @@ static void measure(request next, ctlab_operation *operation, ctlab_sizes sizes)
     free(rows);
 }
 
-/* A snapshot or a probed call, in a child. Each starts from the same memory at the same addresses,
- * and a crash ends only the child. The reply is its exit status. */
-static void inspect(request next, ctlab_operation *operation, ctlab_sizes sizes) {
-    int probing = next.command == COMMAND_PROBE;
-    uint8_t *secret = receive_buffer(sizes.secret);
-    uint8_t *pub = receive_buffer(sizes.pub);
-    probe *probes = (probe *)receive_buffer(probing ? next.count * sizeof(probe) : 0);
-    uint8_t *out = allocate(sizes.out);
-    int status = -1;
-
-    pid_t child = fork();
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (probing) {
-            ctlab_probe(probes, next.count, operation, out, secret, pub);
-        } else if (next.count > 0) {
-            operation(out, secret, pub);
-        }
-        _exit(probing ? 0 : ctlab_write_snapshot(operation));
-    }
-    waitpid(child, &status, 0);
-    ctlab_send_header(MESSAGE_DONE, (uint32_t)status);
-    free(out);
-    free(probes);
-    free(pub);
-    free(secret);
-}
-
 int main(int argc, char **argv) {
     if (argc != 3) {
         return EXIT_FAILURE;
@@ -160,10 +126,6 @@ int main(int argc, char **argv) {
             break;
         case COMMAND_WATCH:
             ctlab_watch(next.count);
-            break;
-        case COMMAND_SNAPSHOT:
-        case COMMAND_PROBE:
-            inspect(next, operation, sizes);
             break;
         default:
             call(operation, sizes);

@@ -46,6 +46,10 @@ void ctlab_ask_for_random(int wanted) {
     ctlab_tape.source = wanted ? ask_for_random : NULL;
 }
 
+void ctlab_ask_beyond_tape(void) {
+    ctlab_tape.beyond = ask_for_random;
+}
+
 /* The engines know it by its address. */
 void ctlab_declassify(const void *bytes, size_t length) {
     __asm__ volatile("" : : "r"(bytes), "r"(length) : "memory");

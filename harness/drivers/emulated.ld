@@ -1,6 +1,7 @@
 /* A Cortex-M with far more memory than a real one. harness/targets/cortex_m.py loads it. */
 ENTRY(ctlab_start)
 EXTERN(ctlab_operations ctlab_declassify ctlab_flush ctlab_ask_for_random ctlab_tape)
+EXTERN(ctlab_ask_beyond_tape)
 
 PHDRS {
     code PT_LOAD FLAGS(5);
@@ -9,7 +10,7 @@ PHDRS {
 
 SECTIONS {
     . = 0x08000000;
-    .text : { *(.text .text.*) } :code
+    .text : { KEEP(*(.text.ctlab_plain_*)) *(.text .text.*) } :code
     .rodata : { *(.rodata .rodata.*) }
     .ARM.exidx : {
         __exidx_start = .;

@@ -1,108 +1,178 @@
-/* A breakpoint records the registers, runs its instruction under the trap flag, and is set again.
+/* A breakpoint records what its instruction shows, runs it under the trap flag, and is set again.
  * The handler calls no library code, since that may hold breakpoints too. */
 #define _GNU_SOURCE /* NOLINT(*-reserved-identifier): for the names of the registers */
 #include "probe.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { BREAKPOINT = 0xcc, TRAP_FLAG = 0x100, PAGE_BYTES = 4096, SECONDS = 5 };
+enum { BREAKPOINT = 0xcc, TRAP_FLAG = 0x100, PAGE_BYTES = 4096 };
 enum { XMM_OFFSET = 160, XSAVE_FEATURES_OFFSET = 512, YMM_HIGH_OFFSET = 576, HAS_YMM = 4 };
 
-static probe *all_probes, *stepping;
-static size_t probe_count;
-static hit *next_hit;
+static probe_plan plan;
+static probe *stepping;
 
 static volatile uint8_t *byte_at(uint64_t address) {
     return (volatile uint8_t *)address; // NOLINT(*-int-to-ptr)
 }
 
-static void copy(uint64_t *out, uint64_t address, size_t length) {
-    for (size_t i = 0; i < length; i++) {
-        ((uint8_t *)out)[i] = *byte_at(address + i);
+static uint64_t digest(uint64_t state, uint64_t number) {
+    state = (state ^ number) * 0x9e3779b97f4a7c15U;
+    return state ^ state >> 29;
+}
+
+static uint64_t accessed(const probe *at, size_t which, const greg_t *registers) {
+    uint64_t address = (uint64_t)at->accesses[which].displacement, thread = 0;
+    uint8_t base = at->accesses[which].base, index = at->accesses[which].index;
+    __asm__("mov %%fs:0, %0" : "=r"(thread));
+    address += base == NO_REGISTER ? 0 : (uint64_t)registers[base];
+    address += index == NO_REGISTER ? 0 : (uint64_t)registers[index] * at->accesses[which].scale;
+    return address + at->accesses[which].thread_local * thread;
+}
+
+static uint64_t digest_operands(const probe *at, const mcontext_t *context) {
+    uint64_t saved = (uintptr_t)context->fpregs, all = 0;
+    for (size_t i = 0; i < 16; i++) {
+        all = digest(all, (uint64_t)context->gregs[i] & at->register_masks[i]);
+    }
+    for (size_t i = 0; i < at->load_bytes; i++) {
+        all = digest(all, *byte_at(accessed(at, 0, context->gregs) + i));
+    }
+    for (size_t i = 0; i < 2 && at->vectors[i] != NO_REGISTER; i++) {
+        for (size_t byte = 0; byte < 32; byte++) {
+            uint64_t half = byte < 16 ? XMM_OFFSET : YMM_HIGH_OFFSET;
+            int is_saved = byte < 16 || *byte_at(saved + XSAVE_FEATURES_OFFSET) & HAS_YMM;
+            uint8_t held =
+                is_saved ? *byte_at(saved + half + 16UL * at->vectors[i] + byte % 16) : 0;
+            all = digest(all, held & at->vector_masks[i][byte]);
+        }
+    }
+    return all;
+}
+
+static void record(probe *at, const mcontext_t *context) {
+    volatile hit *next = &plan.log->hits[plan.log->hit_count];
+    next->probe = (uint32_t)(at - plan.probes);
+    next->call = (uint32_t)plan.log->call;
+    next->next_address = 0;
+    next->addresses = digest(accessed(at, 0, context->gregs), 1) + accessed(at, 1, context->gregs);
+    next->operands = digest_operands(at, context);
+    plan.log->hit_count++;
+    at->hits_left--;
+}
+
+static void answer_for_processor(const probe *at, greg_t *registers) {
+    uint32_t leaf = at->action == ANSWER_CPUID ? (uint32_t)registers[REG_RAX] : UINT32_MAX;
+    uint32_t subleaf = (uint32_t)registers[REG_RCX];
+    const answer *found = plan.answers, *end = found + plan.answer_count;
+    while (found < end &&
+           (found->leaf != leaf || (found->subleaf != subleaf && found->subleaf != UINT32_MAX))) {
+        found++;
+    }
+    const int targets[] = {REG_RAX, REG_RBX, REG_RCX, REG_RDX};
+    for (size_t i = 0; i < 4; i += at->action == ANSWER_CPUID ? 1 : 3) {
+        registers[targets[i]] = found < end ? found->registers[i] : 0;
+    }
+    registers[REG_RIP] += at->action == ANSWER_CPUID ? 2 : 3;
+}
+
+static void make_system_call(greg_t *registers) {
+    if (registers[REG_RAX] == SYS_getrandom) {
+        ctlab_tape.beyond((uint8_t *)byte_at((uint64_t)registers[REG_RDI]),
+                          (size_t)registers[REG_RSI]);
+        registers[REG_RAX] = registers[REG_RSI];
+    } else {
+        register greg_t r10 __asm__("r10") = registers[REG_R10];
+        register greg_t r8 __asm__("r8") = registers[REG_R8];
+        register greg_t r9 __asm__("r9") = registers[REG_R9];
+        __asm__ volatile("syscall"
+                         : "+a"(registers[REG_RAX])
+                         : "D"(registers[REG_RDI]), "S"(registers[REG_RSI]),
+                           "d"(registers[REG_RDX]), "r"(r10), "r"(r8), "r"(r9)
+                         : "rcx", "r11", "memory");
+    }
+    registers[REG_RIP] += 2;
+}
+
+static void note_release(uint64_t address, uint64_t size) {
+    uint64_t *done = &plan.log->released_bytes;
+    for (; size > 0 && *done < MOST_RELEASED; size--, address++, ++*done) {
+        if (*done < plan.forced_bytes && *byte_at(address) != plan.forced[*done]) {
+            *byte_at(address) = plan.forced[*done];
+        }
+        plan.log->released[*done] = *byte_at(address);
     }
 }
 
-static void record(const probe *at, const mcontext_t *context) {
-    const greg_t *registers = context->gregs;
-    uint64_t saved = (uintptr_t)context->fpregs, operand = (uint64_t)at->displacement;
-    next_hit->probe = (uint64_t)(at - all_probes);
-    copy(next_hit->registers, (uintptr_t)registers, sizeof next_hit->registers);
-    operand += at->base == NO_REGISTER ? 0 : (uint64_t)registers[at->base];
-    operand += at->index == NO_REGISTER ? 0 : (uint64_t)registers[at->index] * at->scale;
-    copy(next_hit->loaded, operand, at->load_bytes);
-    for (size_t i = 0; i < 2 && at->vectors[i] != NO_REGISTER; i++) {
-        uint64_t offset = 16 * (uint64_t)at->vectors[i];
-        copy(next_hit->vectors[i], saved + XMM_OFFSET + offset, 16);
-        if (*byte_at(saved + XSAVE_FEATURES_OFFSET) & HAS_YMM) {
-            copy(next_hit->vectors[i] + 2, saved + YMM_HIGH_OFFSET + offset, 16);
+/* Returns whether the instruction is still to be run. */
+static int visit(probe *at, mcontext_t *context) {
+    greg_t *registers = context->gregs;
+    switch (at->action) {
+    case WATCH:
+        if (at->hits_left > 0 && plan.log->hit_count < MOST_HITS) {
+            record(at, context);
         }
+        return 1;
+    case NOTE_RELEASE:
+        note_release((uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI]);
+        return 1;
+    case MAKE_SYSTEM_CALL:
+        make_system_call(registers);
+        return 0;
+    default:
+        answer_for_processor(at, registers);
+        return 0;
     }
 }
 
 static void on_trap(int signal, siginfo_t *info, void *saved) {
+    static hit *unfinished;
     mcontext_t *context = &((ucontext_t *)saved)->uc_mcontext;
     (void)signal, (void)info;
     if (stepping) {
-        (next_hit++)->next_address = (uint64_t)context->gregs[REG_RIP];
-        if (--stepping->hits_left > 0) {
+        if (unfinished) {
+            unfinished->next_address = (uint64_t)context->gregs[REG_RIP];
+        }
+        if (stepping->hits_left > 0) {
             *byte_at(stepping->address) = BREAKPOINT;
         }
         stepping = NULL;
         context->gregs[REG_EFL] &= ~TRAP_FLAG;
         return;
     }
-    uint64_t address = (uint64_t)--context->gregs[REG_RIP];
-    for (size_t i = 0; i < probe_count; i++) {
-        stepping = all_probes[i].address == address ? &all_probes[i] : stepping;
+    uint64_t address = (uint64_t)--context->gregs[REG_RIP], hits = plan.log->hit_count;
+    for (probe *at = plan.probes; at < plan.probes + plan.probe_count; at++) {
+        if (at->address == address && !visit(stepping = at, context)) {
+            stepping = NULL;
+            return;
+        }
     }
     if (stepping == NULL) {
-        _exit(1);
+        __builtin_trap();
     }
-    record(stepping, context);
+    unfinished = plan.log->hit_count > hits ? &plan.log->hits[hits] : NULL;
     *byte_at(address) = stepping->saved_byte;
     context->gregs[REG_EFL] |= TRAP_FLAG;
 }
 
-void ctlab_probe(probe *probes, size_t count, ctlab_operation *operation, uint8_t *out,
-                 const uint8_t *secret, const uint8_t *pub) {
-    size_t capacity = 1;
-    for (size_t i = 0; i < count; i++) {
-        void *page = (void *)byte_at(probes[i].address / PAGE_BYTES * PAGE_BYTES);
+void ctlab_set_probes(probe_plan given) {
+    struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
+    plan = given;
+    for (probe *at = plan.probes; at < plan.probes + plan.probe_count; at++) {
+        void *page = (void *)byte_at(at->address / PAGE_BYTES * PAGE_BYTES);
         // NOLINTNEXTLINE(*.MmapWriteExec): breakpoints are written into running code
         if (mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
             _exit(1);
         }
-        capacity += probes[i].hits_left;
+        at->saved_byte = *byte_at(at->address);
     }
-    /* Not from malloc, whose addresses must be those of any other probed call. */
-    hit *hits = mmap(NULL, capacity * sizeof(hit), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
-    if (hits == MAP_FAILED || sigaction(SIGTRAP, &action, NULL) != 0) {
+    if (sigaction(SIGTRAP, &action, NULL) != 0) {
         _exit(1);
     }
-    alarm(SECONDS);
-    all_probes = probes;
-    probe_count = count;
-    next_hit = hits;
-
-    for (size_t i = 0; i < count; i++) {
-        probes[i].saved_byte = *byte_at(probes[i].address);
-        *byte_at(probes[i].address) = BREAKPOINT;
-    }
-    operation(out, secret, pub);
-    for (size_t i = 0; i < count; i++) {
-        *byte_at(probes[i].address) = probes[i].saved_byte;
-    }
-
-    size_t recorded = (size_t)(next_hit - hits);
-    FILE *file = fopen("hits", "wb");
-    if (file == NULL || fwrite(hits, sizeof(hit), recorded, file) != recorded ||
-        fclose(file) != 0) {
-        _exit(1);
+    for (probe *at = plan.probes; at < plan.probes + plan.probe_count; at++) {
+        *byte_at(at->address) = BREAKPOINT;
     }
 }

@@ -1,12 +1,12 @@
-/* The memory of this process, for the symbolic engines. */
+/* The memory of this process, for the symbolic engine. */
 #ifndef CTLAB_SNAPSHOT_H
 #define CTLAB_SNAPSHOT_H
 
-#include "operation.h"
+#include <stddef.h>
 
 /* Writes the file `snapshot`, which holds the memory, and the text file `snapshot.index`. A line of
- * that is `NAME ADDRESS`, or `region START SIZE OFFSET WRITABLE ALLOCATORS`. Returns 0 on success.
- */
-int ctlab_write_snapshot(ctlab_operation *entry);
+ * that is `NAME NUMBER`, or `region START SIZE OFFSET WRITABLE SYSTEM PATH`. `names` are those to
+ * look up in libraries, each ended by a zero, and the last one empty. Returns 0 on success. */
+int ctlab_write_snapshot(const char *names, size_t resolvers);
 
 #endif

@@ -21,6 +21,10 @@ static uint64_t next_word(void) {
 }
 
 static void from_stream(uint8_t *out, size_t length) {
+    if (ctlab_tape.beyond) {
+        ctlab_tape.beyond(out, length);
+        return;
+    }
     uint64_t word = 0;
     for (size_t i = 0; i < length; i++) {
         word = i % 8 == 0 ? next_word() : word >> 8;
@@ -28,7 +32,8 @@ static void from_stream(uint8_t *out, size_t length) {
     }
 }
 
-void ctlab_random(uint8_t *out, size_t length) {
+/* The symbolic engine knows it by its address. */
+__attribute__((noinline)) void ctlab_random(uint8_t *out, size_t length) {
     if (ctlab_tape.source) {
         ctlab_tape.source(out, length);
         return;

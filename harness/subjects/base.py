@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ctlab.harness.targets.device import Case
+from ctlab.harness.records import Assumption
+from ctlab.harness.targets.device import Case, Part, Signature
 from ctlab.impls.errors import UsageError, unknown
 from ctlab.impls.model import KemAnswers, Method, Recipe
 
@@ -66,6 +67,23 @@ class Operation:
     def secret_bits(self) -> bytes:
         """A mask over the secret buffer. Its clear bits are public."""
         return b"\xff" * self.signature.secret_bytes
+
+    @property
+    def parts(self) -> list[Part]:
+        """The three buffers, then any arguments within them that `apart` finds elsewhere."""
+        sizes = (self.signature.out_bytes, self.signature.secret_bytes, self.signature.pub_bytes)
+        return [Part(name, n, 0, sizes[n]) for n, name in enumerate(("out", "secret", "pub"))]
+
+    @property
+    def apart(self) -> Signature:
+        """The form of the operation that takes its further parts from `ctlab_tape.places`."""
+        return self.signature
+
+    def assumptions(self) -> list[Assumption]:
+        """What limits the inputs, or makes some of the secret buffer public."""
+        if not (public := self.secret_bits.count(0)):
+            return []
+        return [Assumption("inputs", f"{public:,} bytes of the secret input count as public.")]
 
     def typical(self, rng: np.random.Generator) -> Sampler:
         """Ordinary inputs, for measuring cost."""

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -10,7 +11,14 @@ import unicorn
 from unicorn import arm_const as arm
 
 from ctlab.harness.process import NotCheckedError
-from ctlab.harness.targets.device import Case, RandomSource, Signature, overran, refuse_output
+from ctlab.harness.targets.device import (
+    Case,
+    RandomSource,
+    Signature,
+    overran,
+    place_slot,
+    refuse_output,
+)
 from ctlab.harness.targets.thumb_image import ThumbImage
 
 PAGE_BYTES = 4096
@@ -84,6 +92,26 @@ class EmulatedDevice:
         if "fflush" in symbols:
             self._run(name, symbols["ctlab_flush"])
         return bytes(self.core.mem_read(BUFFERS[0], signature.out_bytes))
+
+    def call_placed(
+        self, signature: Signature, placed: Sequence[tuple[int, bytes]], random: RandomSource
+    ) -> list[bytes]:
+        """Call with each argument at its address, and return what they hold afterwards. `random`
+        serves what the tape cannot. The addresses must be the same in every such call."""
+        symbols = self._image.symbols
+        if self._random is None:
+            self._run(signature.name, symbols["ctlab_ask_beyond_tape"])
+            for address, content in placed:  # with a margin, for reads that go past
+                start = address - address % PAGE_BYTES - PAGE_BYTES
+                self._map(start, len(content) + 3 * PAGE_BYTES, unicorn.UC_PROT_WRITE)
+        self._random = random
+        for index, (address, content) in enumerate(placed):
+            self.core.mem_write(address, content)
+            self.core.mem_write(
+                place_slot(symbols["ctlab_tape"], 4, index), address.to_bytes(4, "little")
+            )
+        self._run(signature.name, self.entry(signature), *(address for address, _ in placed[:3]))
+        return [bytes(self.core.mem_read(address, len(content))) for address, content in placed]
 
     def require_silence(self) -> None:
         refuse_output(self._last_printed())

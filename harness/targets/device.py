@@ -11,6 +11,11 @@ RandomSource = Callable[[int], bytes]
 DEFAULT_CALL_SECONDS = 10.0
 
 
+def place_slot(tape: int, word_bytes: int, index: int) -> int:
+    """The address of `ctlab_tape.places[index]`, in `drivers/operation.h`."""
+    return tape + 8 + (4 + index) * word_bytes
+
+
 @dataclass(frozen=True)
 class Signature:
     """An operation's place in the adapter's table, and the sizes of its three buffers."""
@@ -29,6 +34,17 @@ class Case:
     secret: bytes
     pub: bytes
     label: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some bytes of `out`, `secret` or `pub` that a caller could put anywhere: an argument."""
+
+    name: str
+    buffer: int
+    """0, 1 or 2, in that order."""
+    start: int
+    size: int
 
 
 class Device(Protocol):

@@ -2,7 +2,7 @@
 
 import contextlib
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from pathlib import Path
 
@@ -23,12 +23,10 @@ class _Command(IntEnum):
     CALL = 0
     CALL_ASKING_FOR_RANDOM = 1
     TIME = 2
-    SNAPSHOT = 3
-    PROBE = 4
-    WATCH = 5
-    REPEAT = 6
-    STACK = 7
-    TIME_DRAINED = 8
+    WATCH = 3
+    REPEAT = 4
+    STACK = 5
+    TIME_DRAINED = 6
 
 
 class NativeDevice:
@@ -39,6 +37,7 @@ class NativeDevice:
         self._channel = channel
         self.pin = channel.pin
         self.finish = channel.finish
+        self.pid = channel.process.pid
 
     def call(self, signature: Signature, case: Case, random: RandomSource | None = None) -> bytes:
         command = _Command.CALL_ASKING_FOR_RANDOM if random else _Command.CALL
@@ -74,20 +73,6 @@ class NativeDevice:
         """The deepest that any of the calls wrote."""
         self._send_rows(_Command.STACK, signature, rows)
         return self._await_reply()
-
-    def write_snapshot(self, signature: Signature, case: Case, after_a_call: bool) -> Path:
-        """The file of `drivers/snapshot.h`. It lasts as long as the device."""
-        self._request(_Command.SNAPSHOT, signature, after_a_call, case.secret + case.pub)
-        if self._await_reply():
-            raise NotCheckedError("the driver could not write its memory to a file")
-        return self._channel.folder / "snapshot"
-
-    def probe(self, signature: Signature, case: Case, probes: Sequence[bytes]) -> bytes | None:
-        """The hits of `drivers/probe.h`, or None if the call crashed or took too long."""
-        self._request(
-            _Command.PROBE, signature, len(probes), b"".join([case.secret, case.pub, *probes])
-        )
-        return None if self._await_reply() else (self._channel.folder / "hits").read_bytes()
 
     def require_silence(self) -> None:
         refuse_output(self._channel.last_printed())

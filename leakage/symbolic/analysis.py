@@ -2,139 +2,109 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import z3
+
 from ctlab.harness.build import Build
-from ctlab.harness.records import Outcome, Verdict
+from ctlab.harness.progress import report_so_far
+from ctlab.harness.records import Outcome
 from ctlab.harness.settings import Settings
 from ctlab.harness.subjects.base import Operation
-from ctlab.harness.wording import counted
+from ctlab.harness.targets.device import Case
+from ctlab.harness.targets.inspection import inspect
 from ctlab.leakage.acceptance import Acceptances
-from ctlab.leakage.symbolic import x86_target
-from ctlab.leakage.symbolic.investigation import Evidence, Investigation
+from ctlab.leakage.ledger import Ledger
+from ctlab.leakage.own_code import CodeMap, code_map
+from ctlab.leakage.symbolic.investigation import Investigation, Suspect
+from ctlab.leakage.symbolic.machine import Machine
+from ctlab.leakage.symbolic.processor import Processor
 from ctlab.leakage.symbolic.target import Target
 from ctlab.leakage.symbolic.thumb_target import ThumbTarget
+from ctlab.leakage.symbolic.x86_target import X86Target
 
 DEFAULT_SECONDS = 120.0
-_CLEAN = "No branch, address or division operand depends on the secret"
 
 
 def analyse(build: Build, op: str, settings: Settings) -> Outcome:
     operation = build.operation(op)
     cases = operation.cases(settings.rng("cases"))
-    with build.start() as device:
-        real_output, *_ = [device.call(operation.signature, case) for case in cases]
-        with _open_target(operation) as target:
-            investigation = Investigation(
-                operation, target, cases, settings.seconds or DEFAULT_SECONDS
-            )
-            evidence = investigation.run(real_output)
-        verdict, scope = _conclude(evidence)
-        if verdict != "leak":
-            device.require_silence()
-
-    acceptances = Acceptances(build, op)
-    return Outcome(
-        verdict=verdict,
-        scope=scope + acceptances.describe(evidence.findings),
-        evidence="proof" if verdict != "inconclusive" else None,
-        inputs=list(dict.fromkeys(case.label for case in cases)),
-        findings=evidence.findings,
-        metrics=_metrics(evidence) | {"stale_acceptances": acceptances.stale(evidence.findings)},
-        tools={"angr": f"angr {version('angr')}"},
-    )
+    with running(operation, cases) as conclude:
+        return conclude(*investigate(operation, cases, settings))
 
 
 @contextlib.contextmanager
-def _open_target(operation: Operation) -> Iterator[Target]:
-    build = operation.build
-    if build.toolchain.is_thumb:
-        with tempfile.TemporaryDirectory(prefix="ctlab-") as folder:
-            yield ThumbTarget(build.image, operation.signature, build.timeout, Path(folder))
-    else:
-        with build.start_native(environment=x86_target.ENVIRONMENT) as device:
-            yield x86_target.X86Target(device, operation.signature)
+def running(
+    operation: Operation, cases: Sequence[Case]
+) -> Iterator[Callable[[Ledger, dict[str, Any]], Outcome]]:
+    """Runs the cases for real, since a subject that crashes is not checked. Gives the function that
+    makes the outcome of a ledger and its metrics."""
+    acceptances = Acceptances(operation.build, operation.name)
 
-
-def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
-    answer = evidence.answer
-    statuses = [finding.status for finding in evidence.findings]
-    if confirmed := statuses.count("confirmed"):
-        scope = f"Two secrets make the real binary differ at {counted(confirmed, 'place')}."
-        return "leak", f"{scope} {evidence.obstacle}".strip()
-
-    solver = f"{answer.shortfall}" if answer else "the operation is too long for angr"
-    if unconfirmed := statuses.count("unconfirmed"):
-        if answer and answer.complete:
-            solver = (
-                "the operation keeps state"
-                if evidence.exploration.calls > 1
-                else "a replay did not bear angr out"
-            )
-        scope = (
-            f"A secret may reach {counted(unconfirmed, 'place')}, which was neither confirmed nor"
-            f" refuted: {solver}."
+    def conclude(ledger: Ledger, metrics: dict[str, Any]) -> Outcome:
+        if ledger.verdict != "leak":
+            device.require_silence()
+        further = {
+            "unexplored": [gap.detail for gap in ledger.unexamined],
+            "stale_acceptances": acceptances.stale(ledger.findings),
+        }
+        return replace(
+            ledger.outcome(),
+            scope=ledger.scope + acceptances.describe(ledger.findings),
+            inputs=list(dict.fromkeys(case.label for case in cases)),
+            metrics=metrics | further,
+            tools={"angr": f"angr {version('angr')}", "z3": f"Z3 {z3.get_version_string()}"},
         )
-        return "inconclusive", f"{scope} {evidence.obstacle}".strip()
-    if evidence.obstacle:
-        return "inconclusive", evidence.obstacle
-    if answer and answer.fault:
-        return "inconclusive", f"Some input makes the operation fault: {answer.fault}."
-    if answer and evidence.proved_by_solver:
-        refuted = statuses.count("refuted")
-        scope = (
-            f"{_CLEAN}, for any secret and any public input: angr followed all"
-            f" {counted(answer.paths, 'path')}"
+
+    with operation.build.start() as device:
+        for case in cases:
+            device.call(operation.signature, case)
+        yield conclude
+
+
+def investigate(
+    operation: Operation,
+    cases: Sequence[Case],
+    settings: Settings,
+    suspects: Sequence[Suspect] = (),
+) -> tuple[Ledger, dict[str, Any]]:
+    """The ledger, and the metrics."""
+    owners, seconds = code_map(operation.build), settings.seconds or DEFAULT_SECONDS
+    with open_machine(operation, owners, settings.cpu) as (target, machine):
+        started, rng = time.thread_time(), settings.rng("witnesses")
+        investigation = Investigation(
+            operation,
+            target,
+            machine,
+            owners,
+            cases,
+            rng,
+            seconds,
+            lambda so_far: report_so_far(so_far.outcome()),
         )
-        return "clean", scope + (f", and refuted {counted(refuted, 'alarm')}." if refuted else ".")
-    if evidence.unexplored:
-        listed = "; ".join(evidence.unexplored[:10])
-        return (
-            "inconclusive",
-            (
-                f"No leak on the paths followed, but {solver}, and these branches have outcomes"
-                f" that were not explored: {listed}."
-            ),
+        ledger, metrics = investigation.run(suspects), investigation.metrics
+    rate = round(metrics["instructions"] / max(1e-3, time.thread_time() - started))
+    return ledger, metrics | {"instructions_per_second": rate}
+
+
+@contextlib.contextmanager
+def open_machine(
+    operation: Operation, owners: CodeMap, cpu: str | None = None
+) -> Iterator[tuple[Target, Machine]]:
+    build, signature = operation.build, operation.apart
+    with contextlib.ExitStack() as stack:
+        if build.toolchain.is_thumb:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ctlab-")))
+            target: Target = ThumbTarget(build.image, signature, build.timeout, owners, folder)
+        else:
+            inspector = stack.enter_context(inspect(build.program, signature, build.timeout))
+            target = X86Target(inspector, build.program, signature, owners.harness)
+        machine = Machine(
+            target.snapshot(), owners, operation.parts, operation.secret_bits, Processor(cpu)
         )
-    return "clean", _interpreters_scope(evidence)
-
-
-def _interpreters_scope(evidence: Evidence) -> str:
-    found = evidence.exploration
-    if found.exhaustive:
-        scope = f"{_CLEAN}, for any secret and any public input."
-    else:
-        open_places = found.public | found.accepted.keys()
-        branches = sum(place.kind == "branch" and not place.in_library for place in open_places)
-        scope = f"{_CLEAN}, for any secret, on {counted(found.paths, 'path')}."
-        if branches:
-            scope += (
-                f" They take both outcomes of all {counted(branches, 'branch', 'branches')} on"
-                " public or declassified values; combinations of more than"
-                f" {counted(found.departures, 'departure')} from a real input's path, and"
-                " departures in mid-loop, were not all explored."
-            )
-        if others := sum(place.kind != "divide" for place in open_places) - branches:
-            scope += (
-                f" At {counted(others, 'instruction')}, an address or a library's branch depends on"
-                " such values, and only those of the inputs tried were explored."
-            )
-    if found.calls > 1:
-        scope += " The operation writes to lasting memory; this covers two calls in a row."
-    if evidence.warmed:
-        scope += " A library was started by one earlier call, which this does not cover."
-    return scope
-
-
-def _metrics(evidence: Evidence) -> dict[str, Any]:
-    found = evidence.exploration
-    return {
-        "paths": found.paths,
-        "instructions": found.instructions,
-        "instructions_per_second": round(found.instructions / evidence.seconds),
-        "solver_paths": evidence.answer.paths if evidence.answer else 0,
-        "unexplored": evidence.unexplored,
-    }
+        yield target, stack.enter_context(machine)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ctlab.leakage.symbolic.core import STEP, C
 
 TEMPORARIES = 1 << 15
+_RESERVE = 1024  # for the steps that end a block
 SECOND, SIGN_OF, ZERO_BYTE = 32, 64, 96
 """What to add to a byte's number in a shuffle, for the second operand or for a sign; and zero."""
 
@@ -17,23 +18,39 @@ class Emitter:
     def __init__(self, set_constant: Callable[[int, int], None]) -> None:
         self._set_constant = set_constant
         self._constants: dict[int, int] = {}
-        self._steps: list[bytes] = []
-        self._used = 0
+        self._values: list[int] = []
+        self._steps: list[tuple[int, int, int, int, tuple[int, ...], int]] = []
         self.zero = self.constant(0)
-        self._padding = (self.zero,) * 6
+        self._padding = [(self.zero,) * (6 - used) for used in range(7)]
 
-    def take_block(self) -> bytes:
-        """The steps so far. Their temporaries become free."""
-        steps, self._steps, self._used = b"".join(self._steps), [], 0
-        return steps
+    def take_block(self) -> bytearray:
+        """The steps so far, less those that nothing uses. Their temporaries become free."""
+        kept, used, first_effect = [], set[int](), C.INSTRUCTION
+        for result in reversed(range(len(self._steps))):
+            opcode, width, lanes, flags, operands, immediate = self._steps[result]
+            if opcode >= first_effect or result in used:
+                used.update(operands)
+                padding = self._padding[len(operands)]
+                kept.append(
+                    STEP.pack(opcode, width, lanes, flags, result, *operands, *padding, immediate)
+                )
+        self._steps = []
+        return bytearray().join(reversed(kept))
 
     def constant(self, bits: int) -> int:
         if (slot := self._constants.get(bits)) is None:
-            slot = self._constants[bits] = TEMPORARIES + len(self._constants)
-            if slot >= C.MAX_SLOTS:
+            if (slot := TEMPORARIES + len(self._constants)) >= C.MAX_SLOTS:
                 raise NotModelledError("the code has too many constants")
+            self._constants[bits] = slot
+            self._values.append(bits)
             self._set_constant(slot, bits)
         return slot
+
+    def value_of(self, slot: int) -> int:
+        """Of a constant."""
+        if slot < TEMPORARIES:
+            raise NotModelledError("it computes what should be a constant")
+        return self._values[slot - TEMPORARIES]
 
     def splat(self, bits: int, width: int, lanes: int) -> int:
         return self.constant(sum(bits % (1 << width) << width * lane for lane in range(lanes)))
@@ -47,11 +64,10 @@ class Emitter:
         flags: int = 0,
         immediate: int = 0,
     ) -> int:
-        result, self._used = self._used, self._used + 1
-        if result >= TEMPORARIES:
+        result = len(self._steps)
+        if result >= TEMPORARIES - _RESERVE and opcode not in (C.PUT, C.STOP):
             raise NotModelledError("the block is too long")
-        padded = (operands + self._padding)[:6]
-        self._steps.append(STEP.pack(opcode, width, lanes, flags, result, *padded, immediate))
+        self._steps.append((opcode, width, lanes, flags, operands, immediate))
         return result
 
     def sized(

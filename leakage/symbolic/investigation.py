@@ -1,155 +1,292 @@
-"""Brings the interpreter, the replays and the solver to bear on one operation."""
+"""Brings the interpreter, the solver and the replays to bear on one operation."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from pathlib import Path
+from typing import Any
 
-from ctlab.harness.records import Finding, Status
+import numpy as np
+
+from ctlab.harness.records import Finding, Gap, Status
 from ctlab.harness.subjects.base import Operation
 from ctlab.harness.targets.device import Case
 from ctlab.leakage.acceptance import Acceptances
-from ctlab.leakage.debug_info import DebugInfo
-from ctlab.leakage.sites import locate, one_per_site
-from ctlab.leakage.symbolic.explore import Exploration, Explorer
-from ctlab.leakage.symbolic.machine import End, Machine, Place
-from ctlab.leakage.symbolic.solver.child import solve
-from ctlab.leakage.symbolic.solver.problem import Answer, Problem
+from ctlab.leakage.ledger import Ledger
+from ctlab.leakage.own_code import CodeMap
+from ctlab.leakage.sites import one_per_site
+from ctlab.leakage.symbolic.core import C, Word
+from ctlab.leakage.symbolic.coverage import Coverage
+from ctlab.leakage.symbolic.machine import ALARMS, End, Machine, Place
+from ctlab.leakage.symbolic.places import Places
+from ctlab.leakage.symbolic.proof import HASTY, PATIENT, QUICK, WORK_AFTER_A_LEAK, Proof, Prover
+from ctlab.leakage.symbolic.search import Search
+from ctlab.leakage.symbolic.solver import Candidate
 from ctlab.leakage.symbolic.target import Target
-from ctlab.leakage.symbolic.witness import Replayer, Witness
+from ctlab.leakage.symbolic.trial import Trial
+from ctlab.leakage.symbolic.witness import Replayer
 
-LONGEST_FOR_SOLVER = 15_000
-"""Instructions on one path. angr takes some hundreds a second."""
-SOLVER_SECONDS = 35.0
-_REPLAY_SECONDS = 15.0
+_WORK_PER_SECOND = 250_000  # that one exploration may do, for each of --seconds
+_WORK_PER_INSTRUCTION = 16  # and besides, for each on the first input's path
+_INSTRUCTIONS_TO_FOLLOW = 10_000_000
+_COVERED = (
+    "No branch, address or division operand depends on the secret, for any secret and any public"
+    " input, in any number of calls."
+)
+_DISAGREEMENT = Gap(
+    "model",
+    "The interpreter and the real binary give different outputs, so its model cannot be"
+    " trusted here.",
+    "If the output holds addresses or bytes that were never written, leave those out.",
+)
+_CUT_SHORT = Gap(
+    "limit", "Not every path was explored, since a leak was found.", "Repair it, and check again."
+)
+_EVENTS = {kind: event for event, kind in ALARMS.items()}
 
 
 @dataclass(frozen=True)
-class Evidence:
-    exploration: Exploration
-    answer: Answer | None
-    """None if the solver was not needed, or the operation is too long for it."""
-    findings: list[Finding]
-    obstacle: str
-    """Why the interpreter's work proves nothing, if so."""
-    unexplored: list[str]
-    warmed: bool
-    seconds: float
-    """Of processor time in the interpreter, lifting included."""
+class Suspect:
+    """An alarm from another engine."""
 
-    @property
-    def proved_by_solver(self) -> bool:
-        answer = self.answer
-        return bool(answer and answer.complete and not answer.fault and self.exploration.calls == 1)
+    finding: Finding
+    stack: Sequence[tuple[Path | None, int]]
+    """From the inside out, a binary and an offset in it. A caller's is its call's last byte."""
 
 
 class Investigation:
+    """`tell` is given the ledger so far, whenever a leak is confirmed."""
+
     def __init__(
-        self, operation: Operation, target: Target, cases: Sequence[Case], seconds: float
+        self,
+        operation: Operation,
+        target: Target,
+        machine: Machine,
+        owners: CodeMap,
+        cases: Sequence[Case],
+        rng: np.random.Generator,
+        seconds: float,
+        tell: Callable[[Ledger], None],
     ) -> None:
-        self._operation = operation
+        self._machine = machine
         self._target = target
         self._cases = cases
         self._seconds = seconds
-        self._debug = DebugInfo(operation.build)
+        self._deadline = time.monotonic() + seconds
+        self._tell = tell
+        self._places = Places(operation.build, machine)
+        self._coverage = Coverage(operation, machine, owners, self._places)
         self._acceptances = Acceptances(operation.build, operation.name)
-        self._finding_at = cache(self._locate)
+        self._replayer = Replayer(target, machine)
+        self._search = Search(self._replayer, cases, machine.secret_bits, rng)
+        self._sample = self._search.trial_of(cases[0])
+        self._sighted: dict[Place, Trial] = {}
+        """The alarms on the paths of single inputs, where no algebra refutes any."""
+        self._leads: list[Trial] = []
+        """Inputs that make a plain version of a library routine leak."""
+        self._gaps: list[Gap] = []
+        self._proof = Proof()
+        self._path_length = self._instructions = 0
 
-    def run(self, real_output: bytes) -> Evidence:
-        """`real_output` is what the real binary gives for the first case."""
-        evidence = self._attempt(real_output, warmed=False)
-        stopped = evidence.exploration.stopped
-        if stopped and stopped.end == End.NOT_MODELLED and stopped.place.in_library:
-            # A library may ask the system for something when it is first used.
-            return self._attempt(real_output, warmed=True)
-        return evidence
+    @property
+    def metrics(self) -> dict[str, Any]:
+        proof = self._proof
+        return {
+            "paths": proof.paths,
+            "calls": proof.calls,
+            "instructions": self._instructions,
+            "solver_paths": proof.questions,
+        }
 
-    def _attempt(self, real_output: bytes, warmed: bool) -> Evidence:
-        snapshot = self._target.snapshot(self._cases[0] if warmed else None)
-        secret_bits, own_code = self._operation.secret_bits, self._debug.own_code
-        with Machine(snapshot, own_code.contains) as machine:
-            started, deadline = time.thread_time(), time.monotonic() + self._seconds
-            explorer = Explorer(machine, secret_bits, self._is_accepted, deadline)
-            found = explorer.explore(self._cases)
-            seconds = time.thread_time() - started
+    def run(self, suspects: Sequence[Suspect] = ()) -> Ledger:
+        self._follow_first()
+        if self._unsettled(self._sighted):
+            self._follow_others()
+        if self._replayer.witnesses and self._path_length > WORK_AFTER_A_LEAK // 4:
+            self._proof.end = End.OUT_OF_WORK
+        else:
+            self._prove()
+        foreign = dict(filter(None, map(self._place_of, suspects)))
+        self._search_further([place for place in foreign if not place.in_library])
+        return self._ledger(foreign)
 
-            replayer = Replayer(self._target, machine.lifter, secret_bits)
-            replayer.search(found.alarms, self._cases, time.monotonic() + _REPLAY_SECONDS)
-            alarms, answer = set(found.alarms), None
-            if self._needs_solver(found, replayer.witnesses):
-                suspects = frozenset(alarms - replayer.witnesses.keys())
-                settled = frozenset((*found.accepted, *replayer.witnesses))
-                problem = Problem(snapshot, secret_bits, own_code, suspects, settled)
-                answer = solve(problem, min(self._seconds, SOLVER_SECONDS))
-                for place, each in answer.candidates.items():
-                    alarms.add(place)
-                    replayer.replay([place], Case(each.secret_a, each.pub), [each.secret_b])
+    def _follow(self, trial: Trial) -> End:
+        """Runs one input's path, which is quick, and reaches the real library's code."""
+        machine = self._machine
 
-            obstacle = self._obstacle(found, machine, real_output)
-            unexplored = [f"{self._name(place)} ({why})" for place, why in found.unexplored.items()]
-            evidence = Evidence(found, answer, [], obstacle, unexplored, warmed, seconds)
-            refuted = (
-                alarms - answer.candidates.keys() if answer and evidence.proved_by_solver else set()
+        def hear(place: Place, seen: Word, guard: int) -> int:
+            if place.event in ALARMS:
+                self._sighted.setdefault(place, trial)
+            return int(C.SETTLED)
+
+        machine.begin(trial, hear, work=1 << 62)
+        end = machine.start_up(self._deadline)
+        for case in trial.calls:
+            end = machine.run_call(case, self._deadline) if end == End.RETURNED else end
+        self._instructions += machine.progress.instructions
+        return end
+
+    def _follow_first(self) -> None:
+        machine = self._machine
+        end = self._follow(self._sample)
+        self._path_length = machine.progress.instructions
+        is_comparable = end == End.RETURNED and not machine.progress.unrepeatable
+        if is_comparable and machine.output() != self._replayer.output_of(self._sample):
+            self._gaps.append(_DISAGREEMENT)
+
+    def _follow_others(self) -> None:
+        self._search_around(self._sample)
+        for trial in map(self._search.trial_of, self._cases[1:]):
+            if self._replayer.witnesses and self._instructions < _INSTRUCTIONS_TO_FOLLOW:
+                self._follow(trial)
+                self._search_around(trial)
+
+    def _search_around(self, trial: Trial) -> None:
+        known = len(self._replayer.witnesses)
+        self._search.around(self._unsettled(self._sighted), trial)
+        if len(self._replayer.witnesses) > known:
+            self._tell(self._ledger_so_far())
+
+    def _prove(self) -> None:
+        """Tries one strategy after another, and keeps the proof that leaves the least open."""
+        prover = Prover(self._machine, self._is_decided, self._confirm, self._deadline)
+        work = int(self._seconds * _WORK_PER_SECOND) + _WORK_PER_INSTRUCTION * self._path_length
+        proofs: list[Proof] = []
+        for strategy in (QUICK, PATIENT, HASTY):
+            if strategy is HASTY and any(each.is_settled for each in proofs):
+                break
+            allowed = WORK_AFTER_A_LEAK if self._replayer.witnesses else work
+            proofs.append(proof := prover.explore(self._sample, strategy, allowed))
+            self._instructions += proof.instructions
+            for lead in self._leads[:8]:
+                self._follow(lead)
+                self._search_around(lead)
+            self._leads.clear()
+            is_hopeless = {place.event for place in proof.obstacles} <= {
+                C.NO_MODEL,
+                C.UNKNOWN_SYSTEM_CALL,
+            }
+            is_done = (
+                is_hopeless
+                and (proof.is_settled or (proof.obstacles and proof.end == End.NEVER_RETURNED))
+                and not self._unsettled(proof.alarms)
             )
-            findings = [
-                self._judge(place, replayer.witnesses.get(place), place in refuted, machine)
-                for place in sorted((*alarms, *found.accepted))
-            ]
-        return replace(evidence, findings=one_per_site(findings))
+            if is_done or self._replayer.witnesses or proof.end == End.OUT_OF_TIME:
+                break
+        self._proof = proofs[-1] if self._replayer.witnesses else min(proofs, key=self._openness)
 
-    def _needs_solver(self, found: Exploration, witnesses: dict[Place, Witness]) -> bool:
-        if found.longest > LONGEST_FOR_SOLVER * found.calls or found.stopped:
-            return False
-        if not found.alarms:
-            return not found.exhaustive
-        confirmed = {self._finding_at(place).site for place in witnesses}
-        return any(self._finding_at(place).site not in confirmed for place in found.alarms)
+    def _openness(self, proof: Proof) -> tuple[bool, int]:
+        return not proof.is_settled, len(proof.obstacles) + len(self._unsettled(proof.alarms))
 
-    def _obstacle(self, found: Exploration, machine: Machine, real_output: bytes) -> str:
-        if stopped := found.stopped:
-            instruction = machine.lifter.text(stopped.place.address)
-            return (
-                f"The interpreter stopped at `{instruction}`, {self._name(stopped.place)}:"
-                f" {stopped.why}."
-            )
-        if found.first_output != real_output:
-            return (
-                "The interpreter and the real binary give different outputs, so its model cannot be"
-                " trusted here."
-            )
-        return ""
+    def _confirm(self, place: Place, candidate: Candidate) -> bool:
+        if self._places.is_stand_in(place):
+            self._leads += [candidate.over(run, self._sample) for run in "ab"]
+            return True
+        self._search.with_candidate([place], candidate)
+        if is_confirmed := place in self._replayer.witnesses:
+            self._tell(self._ledger_so_far())
+        return is_confirmed
 
-    def _judge(
-        self, place: Place, witness: Witness | None, refuted: bool, machine: Machine
-    ) -> Finding:
-        status: Status = "confirmed" if witness else "refuted" if refuted else "unconfirmed"
-        finding = replace(
-            self._finding_at(place),
-            status=status,
-            witness=witness.to_json() if witness else None,
-            instruction=machine.lifter.text(place.address),
-        )
-        return self._acceptances.mark(finding)
+    def _search_further(self, foreign: list[Place]) -> None:
+        """For the alarms that are still open, unless a leak has settled the verdict."""
+        alarms = dict.fromkeys([*self._sighted, *foreign]) | self._proof.alarms
+        real = [
+            p
+            for p in self._unsettled(alarms)
+            if not self._is_refuted(p) and not self._places.is_stand_in(p)
+        ]
+        for trial in map(self._search.trial_of, self._cases):
+            if time.monotonic() < self._deadline and not self._replayer.witnesses:
+                self._search.around(real, trial)
+        cost = (self._path_length + 1000) * self._target.slowdown
+        for place in real[:4]:
+            if time.monotonic() < self._deadline and not self._replayer.witnesses:
+                self._search.at_length(
+                    real, alarms[place], cost, self._proof.calls > 1, self._deadline
+                )
+
+    def _place_of(self, suspect: Suspect) -> tuple[Place, Finding] | None:
+        """At the innermost frame outside the C library, for which Valgrind has code of its own.
+        None where it adds nothing to an alarm of ours."""
+        snapshot, event = self._machine.snapshot, _EVENTS[suspect.finding.kind]
+        ours = [*self._proof.alarms, *self._replayer.witnesses]
+        for depth, (binary, offset) in enumerate(suspect.stack):
+            start = snapshot.start_of(binary) if binary else None
+            if (
+                start is None
+                or not (region := snapshot.region_at(start + offset))
+                or region.is_system
+            ):
+                continue
+            address = start + offset if depth == 0 else self._call_ending_at(start + offset + 1)
+            if any(
+                address in (p.address, p.caller)
+                or (depth and p.in_library and not suspect.finding.file)
+                for p in ours
+            ):
+                return None
+            return Place(address, address if depth == 0 else 0, event), suspect.finding
+        return Place(0, 1, event), suspect.finding
+
+    def _call_ending_at(self, end: int) -> int:
+        starts = (each for each in range(end - 2, end - 9, -1) if each in self._proof.executed)
+        return next(starts, end - 1)
 
     def _is_accepted(self, place: Place) -> bool:
-        return bool(
-            self._operation.build.subject.accepted
-            and self._acceptances.covering(self._finding_at(place))
+        return bool(self._acceptances) and bool(
+            self._acceptances.covering(self._places.finding_at(place))
         )
 
-    def _locate(self, place: Place) -> Finding:
-        stack = self._debug.stack_at(place.caller or place.address)
-        finding = locate(self._operation.build, place.kind, stack)
-        if place.in_library and place.caller:
-            callee = self._debug.callee_at(place.caller)
-            # With no line of the subject's, the operation is itself the library's routine.
-            return (
-                replace(finding, detail=f"inside {callee}")
-                if finding.file
-                else replace(finding, function=callee)
-            )
-        return finding
+    def _is_decided(self, place: Place) -> bool:
+        return place in self._replayer.witnesses or self._is_accepted(place)
 
-    def _name(self, place: Place) -> str:
-        finding = self._finding_at(place)
-        return f"{finding.place or 'no source line'} in {finding.function}"
+    def _unsettled(self, places: Iterable[Place]) -> list[Place]:
+        return [place for place in places if not self._is_decided(place)]
+
+    def _is_refuted(self, place: Place) -> bool:
+        """Only by a whole proof that ran the instruction, or the call of its routine."""
+        proof = self._proof
+        region = self._machine.snapshot.region_at(place.address)
+        is_replaced = place.in_library and (region is None or region.is_system or not region.file)
+        if place.address in proof.executed:
+            is_open = any(
+                p.address == place.address and p.caller == place.caller for p in proof.alarms
+            )
+        else:
+            is_open = (
+                not is_replaced
+                or place.caller not in proof.executed
+                or any(p.caller == place.caller for p in proof.alarms)
+            )
+        return proof.is_complete and not is_open
+
+    def _judge(self, place: Place, finding: Finding) -> Finding:
+        witness = self._replayer.witnesses.get(place)
+        status: Status = "refuted" if self._is_refuted(place) else "unconfirmed"
+        if witness:
+            finding = replace(finding, witness=witness.to_json(self._machine))
+        return self._acceptances.mark(replace(finding, status="confirmed" if witness else status))
+
+    def _ledger_so_far(self) -> Ledger:
+        confirmed = (self._judge(p, self._places.finding_at(p)) for p in self._replayer.witnesses)
+        return Ledger(one_per_site(confirmed))
+
+    def _ledger(self, foreign: dict[Place, Finding]) -> Ledger:
+        proof, witnesses = self._proof, self._replayer.witnesses
+        explained = {place.caller for place in witnesses if place.in_library}
+        # Where a routine is known to leak, the rest of its alarms tell nothing more.
+        ours = [
+            place
+            for place in sorted({*self._sighted, *proof.alarms, *witnesses} - foreign.keys())
+            if place in witnesses or not (place.in_library and place.caller in explained)
+        ]
+        if proof.is_complete and self._machine.processor.pinned and self._machine.processor.asked:
+            # Valgrind shows the subject a processor of its own, which the pin leaves out.
+            foreign = {p: f for p, f in foreign.items() if p.address in proof.executed}
+        located = {place: self._places.finding_at(place) for place in ours} | foreign
+        findings = one_per_site(self._judge(*each) for each in located.items())
+        gaps = [*self._coverage.gaps(proof), *self._gaps, *self._acceptances.gaps(findings)]
+        if witnesses and proof.end == End.OUT_OF_WORK:
+            gaps = [_CUT_SHORT if gap.kind == "limit" else gap for gap in gaps]
+        assumptions = [*self._coverage.assumptions(proof), *self._acceptances.assumptions(findings)]
+        return Ledger(findings, gaps, assumptions, _COVERED if proof.is_complete else "")

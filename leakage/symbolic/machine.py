@@ -1,246 +1,265 @@
-"""The abstract interpreter: one run of an operation, along one path."""
+"""The abstract interpreter. It follows one input's path, or explores all paths at once."""
 
 import ctypes
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
+from itertools import pairwise
+from typing import Any, Protocol, Self
 
-from ctlab.harness.process import NotCheckedError
+from ctlab.harness.processors import Leaf
+from ctlab.harness.progress import report_progress
 from ctlab.harness.records import Kind
-from ctlab.harness.targets.device import Case
-from ctlab.leakage.symbolic.core import C, CSite, load_core
-from ctlab.leakage.symbolic.emitter import Emitter
-from ctlab.leakage.symbolic.lifter import Lifter
-from ctlab.leakage.symbolic.snapshot import PAGE_BYTES, Snapshot, whole_pages
-from ctlab.leakage.symbolic.translate import TRAP, Translator
+from ctlab.harness.targets.device import Case, Part, place_slot
+from ctlab.leakage.own_code import CodeMap
+from ctlab.leakage.symbolic.code import Code
+from ctlab.leakage.symbolic.core import CALLBACKS, C, Precision, Word, load_core
+from ctlab.leakage.symbolic.processor import Processor, ignores_subleaf, question
+from ctlab.leakage.symbolic.snapshot import PAGE_BYTES, Region, Snapshot
+from ctlab.leakage.symbolic.trial import Trial
 
-_SLICE = 2_000_000  # instructions between looks at the clock
-_KINDS: dict[int, Kind] = {
-    C.BY_BRANCH: "branch",
-    C.BY_JUMP: "branch",
-    C.BY_ADDRESS: "address",
-    C.BY_DIVISION: "divide",
-}
+_SLICE = 1_000_000  # of work, between looks at the clock
+ALARMS: dict[int, Kind] = {C.BY_BRANCH: "branch", C.BY_ADDRESS: "address", C.BY_DIVISION: "divide"}
 
 
 @dataclass(frozen=True, order=True)
 class Place:
-    """An instruction, and what an observer sees of it."""
+    """An instruction, and what happens there: one of the core's events."""
 
     address: int
     caller: int
-    """The subject's last own instruction: this one, or the one that entered a library."""
-    kind: Kind
+    """The last instruction from the subject's sources: this one, or one that entered a library."""
+    event: int
+
+    @property
+    def kind(self) -> Kind:
+        return ALARMS.get(self.event, "branch")
 
     @property
     def in_library(self) -> bool:
         return self.address != self.caller
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """A place where a value that depends on the inputs became visible."""
-
-    place: Place
-    secret: bool
-    two_way: bool
-    """A conditional branch, which can be sent the other way. The rest applies only to those."""
-    context: int
-    taken: bool
-    occurrences: tuple[int, ...]
-    """The first and the last since the path's last flip, as numbers among its varying branches."""
-    count: int
+class Listener(Protocol):
+    def __call__(self, place: Place, seen: Word, guard: int) -> int:
+        """Hears of an alarm or a gap, and returns the core's `reply`."""
 
 
 class End(Enum):
     RETURNED = auto()
-    ABORTED = auto()
-    FAULTED = auto()
-    NOT_MODELLED = auto()
-    TOO_LONG = auto()
+    """On every path that did not end otherwise."""
+    NEVER_RETURNED = auto()
+    OUT_OF_WORK = auto()
+    OUT_OF_TIME = auto()
+    OUT_OF_ROOM = auto()
 
 
-@dataclass(frozen=True)
-class Run:
-    end: End
-    why: str
-    place: Place
-    """Where it ended."""
-    instructions: int
-    sightings: list[Sighting]
-    kept_state: bool
-    """It stored to memory that outlasts the call."""
+@dataclass
+class Inputs:
+    """What the terms of one run's inputs stand for."""
+
+    buffers: list[tuple[int, int, Part]] = field(default_factory=list)
+    """The first term, the call and the part."""
+    processor: dict[int, tuple[Leaf, int]] = field(default_factory=dict)
+    """The question and the register."""
+    calls: int = 0
+    """How many have begun."""
 
 
 class Machine:
     """Use it as a context manager. Lifted code is kept from one run to the next."""
 
-    def __init__(self, snapshot: Snapshot, is_own: Callable[[int], bool]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        owners: CodeMap,
+        parts: Sequence[Part],
+        secret_bits: bytes,
+        processor: Processor,
+    ) -> None:
         self.snapshot = snapshot
+        self.parts = parts
+        self.secret_bits = secret_bits
+        self.processor = processor
+        self.inputs = Inputs()
+        self.work_limit = 0
+        """Of the current run. A listener may change it."""
         self._core = load_core()
         self._machine = self._core.machine_new()
-        self._progress = self._core.machine_progress(self._machine).contents
-        self._registers = self._core.machine_registers(self._machine)
-        self._image = snapshot.open()
-        self.lifter = Lifter(snapshot.architecture, partial(snapshot.read, self._image))
-        self._emitter = Emitter(self._set_constant)
-        self._translator = Translator(self._emitter, self.lifter, self._registers, is_own)
-        self._blocks: list[bytes] = []
-        self._map_memory()
+        self.code = Code(snapshot, owners, self.call)
+        self.lifter = self.code.lifter
+        self.progress = self.call("progress").contents
+        self._failure: BaseException | None = None
+        self._configure()
 
-    def __enter__(self) -> "Machine":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._core.machine_free(self._machine)
+        self.call("free")
 
-    def run(
-        self,
-        case: Case,
-        secret_bits: bytes,
-        deadline: float,
-        flips: Sequence[int] = (),
-        calls: int = 1,
-        most_instructions: int = 1 << 62,
-    ) -> Run:
-        """Every input bit varies. `case` chooses the path, except at the branches in `flips`."""
-        progress = self._progress
-        self._core.machine_reset(self._machine)
-        progress.flip_count = len(flips)
-        progress.flips[: len(flips)] = flips
-        for _ in range(calls):
-            self._enter(case, secret_bits)
-            end, why = self._continue(deadline, most_instructions)
-            if end != End.RETURNED:
-                break
-        return Run(
-            end,
-            why,
-            Place(progress.address, progress.caller, "branch"),
-            progress.instructions,
-            [_sighting(site) for site in progress.sites[: progress.site_count]],
-            bool(progress.kept_state),
-        )
+    def call(self, name: str, *arguments: object) -> Any:
+        """A function of `machine.h`."""
+        return getattr(self._core, f"machine_{name}")(self._machine, *arguments)
 
-    def output(self) -> tuple[bytes, bytes, bytes]:
-        """The last run's `out`: its bits, which of them vary, and which are secret."""
-        out = self.snapshot.buffers[0]
-        planes = ctypes.create_string_buffer(3 * len(out))
-        self._core.machine_read(self._machine, out.start, planes, len(out))
-        bits, varying, secret = (planes.raw[n * len(out) :][: len(out)] for n in range(3))
-        return bits, varying, secret
+    def begin(
+        self, trial: Trial, listener: Listener, work: int, precision: Precision | None = None
+    ) -> None:
+        """Starts a run, which with a `precision` explores every path. `trial` is its sample."""
+        self._trial, self._listener, self.work_limit = trial, listener, work
+        self.inputs = Inputs()
+        progress = self.progress
+        progress.exploring, progress.precision = precision is not None, precision or Precision()
+        progress.random, progress.random_bytes = trial.random, len(trial.random)
+        self.call("reset")
+        self._map_memory()
 
-    def _map_memory(self) -> None:
-        snapshot = self.snapshot
-        base = ctypes.addressof(ctypes.c_char.from_buffer(self._image))
-        maps = [(snapshot.tape.start, PAGE_BYTES, 0, C.WRITABLE)]
-        maps += [
-            (
-                each.start,
-                each.size,
-                base + each.offset,
-                each.writable * C.WRITABLE | (not each.allocators) * C.PERSISTENT,
-            )
-            for each in snapshot.regions
-        ]
-        maps += [(each.start, whole_pages(len(each)), 0, C.WRITABLE) for each in snapshot.buffers]
-        maps.append((snapshot.stack.start, len(snapshot.stack), 0, C.WRITABLE | C.UNINITIALISED))
-        if not all(self._core.machine_map(self._machine, *each) for each in maps):
-            raise NotCheckedError("the program has too many memory regions")
+    def start_up(self, deadline: float) -> End:
+        self._enter(self.snapshot.start_up)
+        return self._continue(deadline)
 
-    def _enter(self, case: Case, secret_bits: bytes) -> None:
-        snapshot, architecture = self.snapshot, self.snapshot.architecture
-        out, secret, pub = snapshot.buffers
-        self._write(out.start, bytes(len(out)), varying=True)
-        self._write(secret.start, case.secret, varying=True, secret=secret_bits)
-        self._write(pub.start, case.pub, varying=True)
-        self._write(snapshot.tape.start, bytes(8), varying=True, secret=b"\xff" * 8)
-        ctypes.memset(self._registers, 0, 3 * C.REGISTER_BYTES)
-        registers = snapshot.entry_registers
-        for name, number in registers.items():
-            content = number.to_bytes(architecture.word_bytes, "little")
-            ctypes.memmove(
-                self._registers + self.lifter.register_offset(name), content, len(content)
-            )
-        if architecture.link_register is None:
-            return_address = snapshot.return_address.to_bytes(architecture.word_bytes, "little")
-            self._write(registers[architecture.stack_pointer], return_address, varying=False)
-        self._progress.address = snapshot.entry
+    def run_call(self, case: Case, deadline: float) -> End:
+        """Every bit of the inputs varies. `case` is the sample."""
+        self._enter(self.snapshot.entry)
+        architecture = self.snapshot.architecture
+        for index, part in enumerate(self.parts):
+            span = slice(part.start, part.start + part.size)
+            sample = (bytes(span.stop), case.secret, case.pub)[part.buffer][span]
+            secret_bits = self.secret_bits[span] if part.buffer == 1 else bytes(part.size)
+            address = self._address_of(index)
+            first = self.call("write_input", address, sample, secret_bits, part.size)
+            self.inputs.buffers.append((first, self.inputs.calls, part))
+            slot = place_slot(self.progress.tape, architecture.word_bytes, index)
+            if index < len(architecture.arguments):
+                slot = self.lifter.register_offset(architecture.arguments[index])
+            self.call("write_word", slot, address, (index + 1) * self.progress.exploring)
+        self.inputs.calls += 1
+        return self._continue(deadline)
 
-    def _write(self, address: int, bits: bytes, varying: bool, secret: bytes = b"") -> None:
-        planes = bits + (b"\xff" if varying else b"\0") * len(bits) + secret.ljust(len(bits), b"\0")
-        self._core.machine_write(self._machine, address, planes, len(bits))
+    def is_settled(self, widening: bool) -> bool:
+        """As `machine_settled`."""
+        settled = self.call("settled", widening)
+        self._raise_failure()
+        return bool(settled)
 
-    def _continue(self, deadline: float, most_instructions: int) -> tuple[End, str]:
-        progress = self._progress
-        while True:
-            if progress.site_count == C.MAX_SITES:
-                return End.TOO_LONG, f"over {C.MAX_SITES:,} places depend on the inputs"
-            if progress.instructions >= most_instructions:
-                return (
-                    End.TOO_LONG,
-                    f"it was still running after {progress.instructions:,} instructions",
-                )
-            if time.monotonic() > deadline:
-                return End.TOO_LONG, f"the time was up after {progress.instructions:,} instructions"
-            progress.instruction_limit = min(progress.instructions + _SLICE, most_instructions)
-            status = self._core.machine_run(self._machine)
-            if status == C.FAULTED:
-                return End.FAULTED, f"it faults at the address {progress.reason:#x}"
-            if status == C.STOPPED:
-                reason = self._translator.reasons[progress.reason]
-                return (End.ABORTED if reason == TRAP else End.NOT_MODELLED), reason
-            if status == C.NEEDS_BLOCK:
-                if progress.address == self.snapshot.return_address:
-                    return End.RETURNED, ""
-                if progress.address in self.snapshot.endings:
-                    return End.ABORTED, "it ends the program"
-                if not self._add_block(progress.address):
-                    return End.FAULTED, f"it jumps to {progress.address:#x}, where no code is"
+    def read(self, part: int, start: int, size: int) -> Word:
+        """Up to 8 bytes of a part, after a call."""
+        word = Word()
+        self.call("read_word", self._address_of(part) + start, size, word)
+        return word
 
-    def _add_block(self, address: int) -> bool:
-        if (block := self.lifter.lift(address)) is None:
+    def output(self) -> bytes:
+        """The sample's, after a call."""
+        out = bytearray(self.parts[0].size)
+        for index, part in enumerate(self.parts):
+            for start in range(0, part.size if part.buffer == 0 else 0, 8):
+                size, at = min(8, part.size - start), part.start + start
+                out[at : at + size] = self.read(index, start, size).bits.to_bytes(size, "little")
+        return bytes(out)
+
+    def _configure(self) -> None:
+        progress, architecture = self.progress, self.snapshot.architecture
+        progress.word_bits, progress.zones = 8 * architecture.word_bytes, architecture.zones
+        progress.heap_start, progress.heap_stop = architecture.heap.start, architecture.heap.stop
+        progress.tape = self.snapshot.symbols["ctlab_tape"]
+        handlers: dict[str, Callable[..., Any]] = {
+            "report": self._report,
+            "order": self.code.rank,
+            "found_edge": self.code.add_edge,
+            "identify": self._identify,
+        }
+        for name, handler in handlers.items():
+            setattr(progress, name, CALLBACKS[name](partial(self._shielded, handler)))
+
+    def _shielded(self, handler: Callable[..., Any], *arguments: object) -> Any:
+        """An exception cannot pass through C. It stops the run, and is raised after it."""
+        try:
+            return C.SETTLED if self._failure else handler(*arguments)
+        except BaseException as error:
+            self._failure, self.progress.work_limit = error, 0
+            return C.SETTLED
+
+    def _raise_failure(self) -> None:
+        if failure := self._failure:
+            self._failure = None
+            raise failure
+
+    def _report(self, event: int, seen: Any, guard: int) -> int:
+        progress = self.progress
+        reply = self._listener(Place(progress.address, progress.caller, event), seen[0], guard)
+        progress.work_limit = 0  # so that the limits are looked at again
+        return reply
+
+    def _identify(self, words: Any) -> bool:
+        leaf, subleaf = words[0], words[1]
+        if leaf.varying or (subleaf.varying and not ignores_subleaf(leaf.bits)):
             return False
-        self._relabel_on_entry(address)
-        self._translator.translate(block)
-        self._blocks.append(self._emitter.take_block())
-        if not self._core.machine_add_block(self._machine, address, self._blocks[-1]):
-            raise NotCheckedError("the program has too many blocks of code")
+        asked = question(leaf.bits, subleaf.bits)
+        terms = {meaning: term for term, meaning in self.inputs.processor.items()}
+        answer = self.processor.answer(asked, self._trial.processor)
+        for register, varying in enumerate(self.processor.varying(asked)):
+            term = terms.get((asked, register)) or self.call("new_input")
+            self.inputs.processor[term] = asked, register
+            certain = 0 if asked != (1, 0) or self.processor.pinned else ~varying & 0xFFFFFFFF
+            words[register] = Word(answer[register] | certain, varying, 0, term if varying else 0)
         return True
 
-    def _relabel_on_entry(self, function: int) -> None:
-        if function not in (self.snapshot.declassify, self.snapshot.free):
-            return
-        architecture, e = self.snapshot.architecture, self._emitter
-        offsets = map(self.lifter.register_offset, architecture.arguments[:2])
-        pointer, size = (
-            e.sized(C.GET, 8 * architecture.word_bytes, immediate=at) for at in offsets
-        )
-        if function == self.snapshot.declassify:
-            e.emit(C.DECLASSIFY, pointer, size)
+    def _address_of(self, part: int) -> int:
+        offset = 0 if self.progress.exploring else self._trial.offsets.get(part, 0)
+        return self.snapshot.architecture.place_of(part) + offset
+
+    def _map_memory(self) -> None:
+        base = ctypes.addressof(ctypes.c_char.from_buffer(self.code.image))
+        tape, stack = self.progress.tape, self.snapshot.architecture.stack
+        for region in self.snapshot.regions:
+            for start, stop in _around(region, tape):
+                flags = region.writable * C.WRITABLE | (start != tape) * C.LASTING
+                content = base + region.offset + start - region.start
+                self.call("map", start, stop - start, content, flags, 0)
+        self.call("map", stack.start, len(stack), None, C.WRITABLE | C.UNWRITTEN, 0)
+        for index, part in enumerate(self.parts):
+            self.call("map", self._address_of(index), part.size, None, C.WRITABLE, index + 1)
+
+    def _enter(self, function: int) -> None:
+        architecture = self.snapshot.architecture
+        top, back = architecture.stack.stop - PAGE_BYTES, architecture.return_address
+        self.call("enter", function, back)
+        if architecture.link_register:
+            frame = {architecture.stack_pointer: top, architecture.link_register: back}
         else:
-            # To catch a double free, glibc compares the start of a block with a random key. Those
-            # bytes are dead, and match once in 2^64 times.
-            e.emit(
-                C.DECLASSIFY,
-                pointer,
-                e.emit(C.SELECT, pointer, e.constant(16), e.zero),
-                flags=C.FIXING,
-            )
+            frame = {architecture.stack_pointer: top - architecture.word_bytes}
+            self.call("write_word", top - architecture.word_bytes, back, 0)
+        for name, number in (self.snapshot.registers | frame).items():
+            self.call("write_word", self.lifter.register_offset(name), number, 0)
 
-    def _set_constant(self, slot: int, bits: int) -> None:
-        self._core.machine_set_constant(self._machine, slot, bits.to_bytes(32, "little"))
+    def _continue(self, deadline: float) -> End:
+        progress, told = self.progress, time.monotonic()
+        endings = {
+            C.RETURNED: End.RETURNED,
+            C.ALL_ENDED: End.NEVER_RETURNED,
+            C.OUT_OF_ROOM: End.OUT_OF_ROOM,
+        }
+        while True:
+            progress.work_limit = min(progress.work + _SLICE, self.work_limit)
+            status = self.call("run")
+            self._raise_failure()
+            if status in endings:
+                return endings[status]
+            if progress.work >= self.work_limit:
+                return End.OUT_OF_WORK
+            if (now := time.monotonic()) > deadline:
+                return End.OUT_OF_TIME
+            if now > told + 1:
+                report_progress("instructions", progress.instructions, None)
+                told = now
+            if status == C.NEEDS_BLOCK:
+                self.code.add_block(progress.address)
 
 
-def _sighting(site: CSite) -> Sighting:
-    return Sighting(
-        Place(site.address, site.caller, _KINDS[site.channel]),
-        bool(site.secret),
-        site.channel == C.BY_BRANCH,
-        site.context,
-        bool(site.taken),
-        tuple(sorted({site.first, site.last})) if site.count else (),
-        site.count,
-    )
+def _around(region: Region, page: int) -> Iterator[tuple[int, int]]:
+    """The region's span, with that page as a span of its own if it lies inside."""
+    start, stop = region.start, region.start + region.size
+    edges = [start, page, page + PAGE_BYTES, stop] if start <= page < stop else [start, stop]
+    return ((low, high) for low, high in pairwise(edges) if low < high)

@@ -1,24 +1,46 @@
-"""The real binary, as the symbolic engines need it: a snapshot to start from, and replays."""
+"""The real binary, as the symbolic engine needs it: a snapshot to start from, and replays."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from ctlab.harness.targets.device import Case
-from ctlab.leakage.symbolic.lifter import Lifter
-from ctlab.leakage.symbolic.machine import Place
-from ctlab.leakage.symbolic.snapshot import Snapshot
+import numpy as np
+from numpy.typing import NDArray
 
-Observations = dict[Place, list[bytes]]
-"""What was seen at each execution of each place: the next instruction's address for a branch, the
-addresses for a memory access, the operands for a division."""
+from ctlab.leakage.symbolic.machine import Machine, Place
+from ctlab.leakage.symbolic.snapshot import Snapshot
+from ctlab.leakage.symbolic.trial import Trial
+
+Sightings = NDArray[np.uint64]
+"""A row for each execution of a place: the number of the call, and a digest of what showed. That
+is the next instruction for a branch, the addresses for an access, the operands for a division."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    """If the calls did not all return, these are as far as they got."""
+
+    finished: bool
+    seen: dict[Place, Sightings]
+    released: bytes
+    """All that was declassified, in order."""
+    output: bytes
+    random_used: int
 
 
 class Target(Protocol):
-    def snapshot(self, after: Case | None = None) -> Snapshot:
-        """With `after`, memory is as one call on that input leaves it."""
+    slowdown: int
+    """Roughly how many times as long as on this machine a replay takes."""
 
-    def observe(self, case: Case, places: Sequence[Place], lifter: Lifter) -> Observations | None:
-        """Run the real binary. None if it crashed or did not end."""
+    def snapshot(self) -> Snapshot: ...
 
-    def differ(self, first: list[bytes], second: list[bytes]) -> bool:
-        """Do two runs' observations of one place show a leak there?"""
+    def replay(
+        self,
+        machine: Machine,
+        trial: Trial,
+        places: Sequence[Place],
+        most_hits: int,
+        forced: bytes | None = None,
+    ) -> Observations:
+        """Runs the real binary from its start. Unless `forced` is None, what it declassifies is
+        recorded, after being replaced by those bytes as far as they go."""

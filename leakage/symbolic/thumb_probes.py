@@ -41,6 +41,11 @@ def guards_of(address: int, lifter: Lifter) -> list[int]:
     return guards
 
 
+def arguments_probe(shown: tuple[int, ...]) -> Probe:
+    """For a routine, which shows these arguments."""
+    return lambda core: _pack(*(core.reg_read(arm_const.UC_ARM_REG_R0 + n) for n in shown))
+
+
 def probe_of(instruction: CsInsn, kind: str) -> Probe | None:
     """None if nothing shows, not even whether it was skipped: as for a `mov`."""
     if "div" in instruction.mnemonic or "sqrt" in instruction.mnemonic:

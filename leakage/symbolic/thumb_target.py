@@ -1,91 +1,119 @@
 """Snapshots and replays of a program on the emulated Cortex-M."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import unicorn
+from unicorn import arm_const
 
 from ctlab.harness.process import NotCheckedError
 from ctlab.harness.targets.cortex_m import EmulatedDevice
-from ctlab.harness.targets.device import Case, Signature
+from ctlab.harness.targets.device import Signature
 from ctlab.harness.targets.thumb_image import ThumbImage
-from ctlab.leakage.symbolic.lifter import Lifter
-from ctlab.leakage.symbolic.machine import Place
+from ctlab.leakage.own_code import CodeMap
+from ctlab.leakage.symbolic.machine import Machine, Place
+from ctlab.leakage.symbolic.routines import SYSTEM_NAMES
 from ctlab.leakage.symbolic.snapshot import PAGE_BYTES, THUMB, Region, Snapshot, whole_pages
 from ctlab.leakage.symbolic.target import Observations
-from ctlab.leakage.symbolic.thumb_probes import SKIPPED, guards_of, probe_of
+from ctlab.leakage.symbolic.thumb_probes import SKIPPED, Probe, arguments_probe, guards_of, probe_of
+from ctlab.leakage.symbolic.trial import Trial
 
-_ENDINGS = ("abort", "exit", "_exit", "__assert_func")
-_MOST_HITS = 50_000
-_CHUNK_BYTES = 16 * PAGE_BYTES
+_AT_ENTRY = {"itstate": 0, "fpscr": 0, "cc_op": 0}
 
 
 class ThumbTarget:
-    """Each snapshot and each replay starts from a device of its own."""
+    """Each replay starts from a device of its own."""
 
-    def __init__(self, image: ThumbImage, signature: Signature, timeout: float, folder: Path):
+    slowdown = 100
+
+    def __init__(
+        self, image: ThumbImage, signature: Signature, timeout: float, owners: CodeMap, folder: Path
+    ) -> None:
         self._image = image
         self._signature = signature
         self._timeout = timeout
+        self._owners = owners
         self._folder = folder
 
-    def snapshot(self, after: Case | None = None) -> Snapshot:
-        path, symbols = self._folder / ("used" if after else "fresh"), self._image.symbols
-        with self._start() as device:
-            if after:
-                device.call(self._signature, after)
-            regions = self._write_memory(device, path)
-            entry = device.entry(self._signature)
-        return Snapshot(
-            architecture=THUMB,
-            signature=self._signature,
-            file=path,
-            regions=regions,
-            registers={},
-            entry=entry,
-            declassify=symbols["ctlab_declassify"],
-            free=None,  # newlib's does not read what a block held
-            endings=tuple(symbols[name] for name in _ENDINGS if name in symbols),
-            tape=range(symbols["ctlab_tape"], symbols["ctlab_tape"] + PAGE_BYTES),
-        )
-
-    def observe(self, case: Case, places: Sequence[Place], lifter: Lifter) -> Observations | None:
-        with self._start() as device, contextlib.ExitStack() as hooks:
-            most_hits = max(100, _MOST_HITS // max(1, len(places)))
-            watches = {place: _Watch(device.core, place, lifter, most_hits) for place in places}
-            for watch in watches.values():
-                hooks.callback(watch.remove)
-            try:
-                device.call(self._signature, case)
-            except NotCheckedError:
-                return None
-        return {place: watch.seen for place, watch in watches.items()}
-
-    def differ(self, first: list[bytes], second: list[bytes]) -> bool:
-        """A mere difference in how often it ran is the doing of another branch."""
-        return any(a != b for a, b in zip(first, second, strict=False))
-
-    def _start(self) -> contextlib.closing[EmulatedDevice]:
-        return contextlib.closing(EmulatedDevice(self._image, self._timeout))
-
-    def _write_memory(self, device: EmulatedDevice, path: Path) -> tuple[Region, ...]:
-        """Zeros stay holes in the file."""
-        regions, offset = [], 0
+    def snapshot(self) -> Snapshot:
+        path, regions, offset = self._folder / "snapshot", [], 0
         with path.open("wb") as file:
             for segment in self._image.segments:
                 start = segment.start - segment.start % PAGE_BYTES
                 size = whole_pages(segment.start + segment.size - start)
                 regions.append(Region(start, size, offset, segment.writable))
-                for done in range(0, size, _CHUNK_BYTES):
-                    chunk = device.core.mem_read(start + done, min(_CHUNK_BYTES, size - done))
-                    if chunk != bytes(len(chunk)):
-                        file.seek(offset + done)
-                        file.write(chunk)
+                file.seek(offset + segment.start - start)
+                file.write(segment.content)
                 offset += size
             file.truncate(offset)
-        return tuple(regions)
+        symbols = {
+            name: address
+            for name, address in self._image.symbols.items()
+            if (name in SYSTEM_NAMES or name.startswith("ctlab_"))
+            and not self._owners.brought.contains(address)
+        }
+        row = symbols["ctlab_operations"] + 4 * self._signature.index
+        table = next(s for s in self._image.segments if 0 <= row - s.start < s.size)
+        entry = int.from_bytes(table.content[row - table.start :][:4], "little")
+        start_up = symbols["ctlab_start"]
+        return Snapshot(THUMB, path, tuple(regions), _AT_ENTRY, entry, start_up, symbols)
+
+    def replay(
+        self,
+        machine: Machine,
+        trial: Trial,
+        places: Sequence[Place],
+        most_hits: int,
+        forced: bytes | None = None,
+    ) -> Observations:
+        stream, drawn, released = itertools.cycle(trial.random), bytearray(), bytearray()
+        output, finished = bytearray(self._signature.out_bytes), False
+
+        def draw(size: int) -> bytes:
+            drawn.extend(fresh := bytes(itertools.islice(stream, size)))
+            return fresh
+
+        with contextlib.closing(EmulatedDevice(self._image, self._timeout)) as device:
+            watches = {place: _Watch(device.core, place, machine, most_hits) for place in places}
+            declassify = self._image.symbols["ctlab_declassify"] & ~1
+            noting = (_note_release, (released, forced), declassify, declassify)
+            hooks = [] if forced is None else [device.core.hook_add(unicorn.UC_HOOK_CODE, *noting)]
+            with contextlib.suppress(NotCheckedError):
+                for case in trial.calls:
+                    buffers = (bytes(len(output)), case.secret, case.pub)
+                    placed = [
+                        (
+                            THUMB.place_of(n) + trial.offsets.get(n, 0),
+                            buffers[p.buffer][p.start :][: p.size],
+                        )
+                        for n, p in enumerate(machine.parts)
+                    ]
+                    contents = device.call_placed(self._signature, placed, draw)
+                    for watch in watches.values():
+                        watch.call += 1
+                for part, content in zip(machine.parts, contents, strict=True):
+                    if part.buffer == 0:
+                        output[part.start : part.start + part.size] = content
+                finished = True
+            for watch in watches.values():
+                watch.remove()
+            for hook in hooks:
+                device.core.hook_del(hook)
+        seen = {p: np.array(w.seen, np.uint64).reshape(-1, 2) for p, w in watches.items()}
+        return Observations(finished, seen, bytes(released), bytes(output), len(drawn))
+
+
+def _note_release(core: Any, _address: int, _size: int, log: tuple[bytearray, bytes]) -> None:
+    released, forced = log
+    start, size = map(core.reg_read, (arm_const.UC_ARM_REG_R0, arm_const.UC_ARM_REG_R1))
+    with contextlib.suppress(unicorn.UcError):
+        core.mem_write(start, forced[len(released) :][:size])
+        released += core.mem_read(start, size)
 
 
 class _Watch:
@@ -94,15 +122,22 @@ class _Watch:
     Unicorn calls no hook for an instruction that an IT block skips. So the IT instruction records a
     skip, which the instruction replaces if it runs. Memory hooks would corrupt such a block."""
 
-    def __init__(self, core: Any, place: Place, lifter: Lifter, most_hits: int) -> None:
-        self.seen: list[bytes] = []
+    def __init__(self, core: Any, place: Place, machine: Machine, most_hits: int) -> None:
+        self.seen: list[tuple[int, int]] = []
+        self.call = 0
         self._core = core
         self._most_hits = most_hits
         self._hooks: list[int] = []
         self._active = not (place.in_library and place.caller)
         self._pending = False
-        instruction = lifter.decode(place.address)
-        if not instruction or not (probe := probe_of(instruction, place.kind)):
+        lifter, routine = machine.lifter, machine.code.routines.get(place.address)
+        if not (instruction := lifter.decode(place.address)):
+            return
+        if routine and routine.shown_arguments:
+            probe: Probe | None = arguments_probe(routine.shown_arguments)
+        else:
+            probe = probe_of(instruction, place.kind)
+        if not probe:
             return
         self._probe = probe
         if not self._active and (call := lifter.decode(place.caller)):
@@ -135,10 +170,12 @@ class _Watch:
         self._pending = False
         self._record(self._probe)
 
-    def _record(self, probe: Callable[[Any], bytes]) -> bool:
+    def _record(self, probe: Probe) -> bool:
         if len(self.seen) >= self._most_hits:
             self.remove()
         elif self._active:
-            self.seen.append(probe(self._core))
+            self.seen.append(
+                (self.call, int.from_bytes(blake2b(probe(self._core), digest_size=8).digest()))
+            )
             return True
         return False

@@ -8,16 +8,16 @@ from typing import Any
 from pyvex import IRSB, expr, stmt
 from pyvex.const import get_type_size
 
+from ctlab.leakage.symbolic import thumb_quirks, x86_quirks
 from ctlab.leakage.symbolic.core import C
 from ctlab.leakage.symbolic.emitter import Emitter, NotModelledError
-from ctlab.leakage.symbolic.equalities import Equalities
 from ctlab.leakage.symbolic.helpers import call_on_registers, call_pure
-from ctlab.leakage.symbolic.lifter import Lifter
+from ctlab.leakage.symbolic.lifter import Block, Lifter
 from ctlab.leakage.symbolic.operations import find_rule
+from ctlab.leakage.symbolic.registers import Registers
+from ctlab.leakage.symbolic.routines import OWN_CODE, Routine
 
-TRAP = "it traps"
-
-_JUMPS = {
+JUMPS = {
     "Ijk_Boring": 0,
     "Ijk_Call": C.CALLS,
     "Ijk_Ret": C.RETURNS,
@@ -25,66 +25,106 @@ _JUMPS = {
     "Ijk_Yield": 0,
 }
 _NO_EFFECT = (stmt.NoOp, stmt.AbiHint, stmt.MBE)
-_UNDEFINED = ("ud2", "udf")
+_ABORTS = ("ud2", "udf")
 _THUMB_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 _NO_TEMPORARY = 0xFFFFFFFF
 _ACCESSES = (stmt.Store, stmt.StoreG, stmt.LoadG, stmt.CAS, stmt.LLSC)
-# VEX lifts a test of a register's bit as a trip through the stack, though no memory is touched.
-_REGISTER_BIT_TEST = re.compile(r"bt[crs]? \w+, ([a-z]\w+)")
 
 
 class Translator:
-    def __init__(
-        self, emitter: Emitter, lifter: Lifter, registers: int, is_own: Callable[[int], bool]
-    ) -> None:
-        self.reasons: list[str] = [TRAP]
-        """Why the machine stopped, by the number in its progress."""
+    """Each method emits one whole block. `flags_at` gives those of an INSTRUCTION step."""
+
+    def __init__(self, emitter: Emitter, lifter: Lifter, flags_at: Callable[[int], int]) -> None:
+        self.reasons: list[str] = []
+        """Why there is no model, by the number that the core reports."""
         self._e = emitter
         self._lifter = lifter
-        self._registers = registers
-        self._is_own = is_own
+        self._flags_at = flags_at
+        self._registers = Registers(emitter, lifter.register_offset)
         self._temporaries: dict[int, int] = {}
-        self._read: dict[tuple[int, int], int] = {}
-        """What this instruction has read from registers, so that `x ^ x` shows as such."""
-        self._bit_number: int | None = None
+        self._access_flags = 0
 
-    def translate(self, block: IRSB) -> None:
+    def translate(self, block: Block, address: int) -> None:
         self._block = block
-        self._accessing = set(accessing_instructions(block))
+        self._accessing = set(accessing_instructions(block.code))
         self._temporaries.clear()
-        self._text = ""
-        self._equalities = Equalities()
+        self._text = text = block.texts[address]
         try:
-            for statement in block.statements:
-                self._statement(statement)
-            self._leave(block)
+            if block.is_modelled_alone:
+                self._begin(address)
+                reason = self._reason("its question depends on the inputs")
+                x86_quirks.model(self._e, self._registers, text, reason)
+                self._jump(self._e.constant(block.end))
+            elif not self._lifter.thumb and block.code.size and x86_quirks.stands_alone(text):
+                self._translate_corrected(block, address)
+            else:
+                for statement in block.code.statements:
+                    self._statement(statement)
+                self._leave(block, address)
         except NotModelledError as error:
-            self.reasons.append(str(error))
-            self._e.emit(C.STOP, immediate=len(self.reasons) - 1)
+            self.stop(C.NO_MODEL, str(error))
 
-    def _leave(self, block: IRSB) -> None:
-        e, kind = self._e, block.jumpkind
-        if kind in _JUMPS:
-            e.emit(C.JUMP, self._value(block.next), flags=_JUMPS[kind])
-            return
-        if kind.startswith("Ijk_Sys"):
-            raise NotModelledError("it calls the operating system")
-        if kind == "Ijk_NoDecode" and not self._text.startswith(_UNDEFINED):
-            if block.size:  # the next instruction may only have been cut off
-                e.emit(C.JUMP, e.constant(block.addr + block.size))
-                return
-            self._begin(block.addr)
-            if not self._text.startswith(_UNDEFINED):
-                raise NotModelledError("the lifter does not know it")
-        e.emit(C.STOP, immediate=self.reasons.index(TRAP))
+    def model(self, address: int, routine: Routine) -> None:
+        """The core's model of a routine, and then its return."""
+        e, registers, architecture = self._e, self._registers, self._lifter.architecture
+        bits = 8 * architecture.word_bytes
+        e.emit(C.INSTRUCTION, flags=C.HARNESS, immediate=address)
+        arguments = [registers.read(name, bits) for name in architecture.arguments]
+        fallbacks = map(e.constant, (routine.plain, OWN_CODE + address))
+        result = e.emit(C.MODEL, *arguments, *fallbacks, immediate=routine.model)
+        registers.write(architecture.result, result, bits)
+        if architecture.link_register:
+            target = registers.read(architecture.link_register, bits)
+        else:
+            top = registers.read(architecture.stack_pointer)
+            target = e.emit(C.LOAD, top, e.constant(1))
+            registers.write(architecture.stack_pointer, e.emit(C.ADD, top, e.constant(8)))
+        self._jump(target, C.RETURNS | C.COMPUTED)
+
+    def stop(self, event: int = 0, reason: str = "") -> None:
+        """Ends the path. With no event, the program itself ends there."""
+        self._registers.flush()
+        self._e.emit(C.STOP, flags=event, immediate=self._reason(reason))
+
+    def _reason(self, text: str) -> int:
+        self.reasons.append(text)
+        return len(self.reasons) - 1
+
+    def _translate_corrected(self, block: Block, address: int) -> None:
+        mark, *statements = block.code.statements
+        self._statement(mark)
+        correction = x86_quirks.Correction(self._e, self._registers, self._text)
+        for statement in statements:
+            self._statement(statement)
+        correction.finish()
+        self._leave(block, address)
+
+    def _jump(self, target: int, flags: int = 0, return_address: int = 0) -> None:
+        self._registers.flush()
+        self._e.emit(C.JUMP, target, flags=flags, immediate=return_address)
+
+    def _leave(self, block: Block, address: int) -> None:
+        code = block.code
+        if code.jumpkind in JUMPS:
+            flags = JUMPS[code.jumpkind] | C.COMPUTED * (type(code.next) is not expr.Const)
+            self._jump(self._value(code.next), flags, block.end)
+        elif self._text.startswith(_ABORTS):
+            self.stop()
+        elif code.jumpkind != "Ijk_NoDecode":
+            raise NotModelledError("it calls the operating system, or traps")
+        elif code.size:  # the next instruction may only have been cut off
+            self._jump(self._e.constant(block.end))
+        else:
+            self._begin(address)
+            raise NotModelledError("the lifter does not know it")
 
     def _statement(self, s: Any) -> None:
         e, kind = self._e, type(s)
         if kind is stmt.WrTmp:
             self._temporaries[s.tmp] = self._value(s.data)
-            self._equalities.define(s.tmp, s.data)
         elif kind is stmt.Put:
-            self._put(s)
+            if s.offset != self._lifter.counter_offset:  # the machine has its own
+                self._registers.put(s.offset, self._bits(s.data), self._value(s.data))
         elif kind is stmt.IMark:
             self._begin(s.addr + s.delta)
         elif kind is stmt.Store:
@@ -98,9 +138,9 @@ class Translator:
         elif kind is stmt.CAS and s.oldHi == _NO_TEMPORARY:
             bits = self._bits(s.dataLo)
             old = self._temporaries[s.oldLo] = self._load(s.addr, bits, e.constant(1))
-            self._store(s.addr, e.emit(C.EQUAL, old, self._value(s.expdLo), width=bits), s.dataLo)
+            matches = e.emit(C.EQUAL, old, self._value(s.expdLo), width=bits)
+            self._store(s.addr, e.extract(matches, 0, 1), s.dataLo)
         elif kind is stmt.Dirty:
-            self._read.clear()
             arguments = [each.con.value for each in s.args if type(each) is expr.Const]
             call_on_registers(e, s.cee.name, arguments, self._registers)
         elif kind not in _NO_EFFECT:
@@ -113,94 +153,64 @@ class Translator:
         if kind is expr.Const:
             return e.constant(_constant_bits(x.con))
         if kind is expr.Get:
-            place = (x.offset, get_type_size(x.ty))
-            if place not in self._read:
-                self._read[place] = e.sized(C.GET, place[1], immediate=x.offset)
-            return self._read[place]
+            return self._registers.get(x.offset, get_type_size(x.ty))
         if kind in (expr.Unop, expr.Binop, expr.Triop, expr.Qop):
             return find_rule(x.op)(e, [self._value(each) for each in x.args])
         if kind is expr.Load:
             return self._load(x.addr, get_type_size(x.ty), e.constant(1))
         if kind is expr.ITE:
-            return e.sized(
-                C.SELECT, self._bits(x), *map(self._value, (x.cond, x.iftrue, x.iffalse))
-            )
+            operands = map(self._value, (x.cond, x.iftrue, x.iffalse))
+            return e.sized(C.SELECT, self._bits(x), *operands)
         if kind is expr.CCall:
             return call_pure(e, x.cee.name, [self._value(each) for each in x.args], self._bits(x))
         raise NotModelledError(f"it needs the expression {kind.__name__}")
 
     def _bits(self, x: Any) -> int:
-        return int(x.result_size(self._block.tyenv))
+        return int(x.result_size(self._block.code.tyenv))
 
     def _begin(self, address: int) -> None:
-        e = self._e
-        e.emit(C.INSTRUCTION, flags=C.OWN_CODE * self._is_own(address), immediate=address)
-        self._read.clear()
-        self._text = self._lifter.text(address)
-        bit_test = _REGISTER_BIT_TEST.fullmatch(self._text)
-        self._bit_number = self._register(bit_test[1]) if bit_test else None
+        e, thumb = self._e, self._lifter.thumb
+        e.emit(C.INSTRUCTION, flags=self._flags_at(address), immediate=address)
+        self._text = text = self._block.texts.get(address) or self._lifter.text(address)
+        if thumb:
+            self._access_flags = C.HINT * thumb_quirks.is_preload(text)
+        else:
+            self._access_flags = C.UNSEEN * x86_quirks.invents_accesses(text)
         # VEX drops cache hints and loads whose result is unused, but their addresses still show.
-        if address not in self._accessing and not self._text.startswith(("lea", "nop")):
-            operand = self._text.partition("[")[2].partition("]")[0]
-            for name in re.findall(r"\b[a-z]\w+", operand):
+        if "[" in text and address not in self._accessing and not text.startswith(("lea", "nop")):
+            for name in re.findall(r"\b[a-z]\w+", text.partition("[")[2].partition("]")[0]):
                 if name not in ("rip", "pc", "lsl"):
-                    e.emit(C.OBSERVE, self._register(name), flags=C.BY_ADDRESS)
+                    register = _THUMB_ALIASES.get(name, name) if thumb else name
+                    held = self._registers.read(register, 32 if thumb else 64)
+                    e.emit(C.OBSERVE, held, flags=C.BY_ADDRESS)
 
-    def _register(self, name: str) -> int:
-        aliases = _THUMB_ALIASES if self._lifter.thumb else {}
-        offset = self._lifter.register_offset(aliases.get(name, name))
-        return self._e.sized(C.GET, 32 if self._lifter.thumb else 64, immediate=offset)
+    def _load(self, address: Any, bits: int, when: int) -> int:
+        return self._e.sized(C.LOAD, bits, self._value(address), when, flags=self._access_flags)
 
-    def _put(self, s: Any) -> None:
-        if s.offset != self._lifter.counter_offset:  # the machine has its own
-            bits = self._bits(s.data)
-            self._e.sized(C.PUT, bits, self._value(s.data), immediate=s.offset)
-            self._equalities.put(s.offset, bits, s.data)
-            self._read.clear()
-
-    def _load(self, address: Any, bits: int, guard: int) -> int:
-        e, flags = self._e, C.UNSEEN * (self._bit_number is not None)
-        loaded = e.sized(C.LOAD, bits, self._value(address), guard, flags=flags)
-        if self._bit_number is None:
-            return loaded
-        return e.sized(C.RELABEL, bits, loaded, loaded, e.extract(self._bit_number, 0, 6))
-
-    def _store(self, address: Any, guard: int, data: Any) -> None:
-        flags = C.UNSEEN * (self._bit_number is not None)
-        self._e.sized(
-            C.STORE, self._bits(data), self._value(address), guard, self._value(data), flags=flags
-        )
+    def _store(self, address: Any, when: int, data: Any) -> None:
+        operands = self._value(address), when, self._value(data)
+        self._e.sized(C.STORE, self._bits(data), *operands, flags=self._access_flags)
 
     def _guarded_load(self, s: Any) -> int:
         bits, wider = map(get_type_size, s.cvt_types)
-        guard = self._value(s.guard)
-        loaded = self._load(s.addr, bits, guard)
+        when = self._value(s.guard)
+        loaded = self._load(s.addr, bits, when)
         if bits < wider:
             loaded = self._e.extend(loaded, bits, wider, "Sto" in s.cvt)
-        return self._e.sized(C.SELECT, wider, guard, loaded, self._value(s.alt))
-
-    def _branch(self, s: Any) -> None:
-        e = self._e
-        taken = e.emit(C.DECIDE, self._value(s.guard))
-        for known in self._equalities.implied_by(s.guard):
-            choices = [e.constant(known.number), e.sized(C.GET, known.bits, immediate=known.offset)]
-            learnt = e.sized(
-                C.SELECT, known.bits, taken, *(choices if known.when else choices[::-1])
-            )
-            e.sized(C.PUT, known.bits, learnt, immediate=known.offset)
-        self._read.clear()
-        e.emit(C.BRANCH, taken, immediate=s.dst.value)
+        return self._e.sized(C.SELECT, wider, when, loaded, self._value(s.alt))
 
     def _exit(self, s: Any) -> None:
-        if s.jumpkind in _JUMPS:
-            self._branch(s)
-        elif not (self._lifter.thumb and "FPE" in s.jumpkind):  # there, x / 0 is 0
-            # A trap's condition is a divisor or an address, which is checked as such.
-            reason = (
-                TRAP if s.jumpkind.startswith("Ijk_Sig") else "it needs an unusual processor mode"
-            )
-            self.reasons.append(reason)
-            self._e.emit(C.TRAP, self._value(s.guard), immediate=len(self.reasons) - 1)
+        e, kind, when = self._e, s.jumpkind, self._value(s.guard)
+        if kind == "Ijk_Boring":
+            self._registers.flush()
+            e.emit(C.BRANCH, when, immediate=s.dst.value)
+        elif kind == "Ijk_SigSEGV":  # a misaligned access
+            e.emit(C.TRAP, when, flags=C.BY_ADDRESS)
+        elif "FPE" not in kind:
+            reason = self._reason("it needs an unusual processor mode")
+            e.emit(C.TRAP, when, flags=C.NO_MODEL, immediate=reason)
+        elif not self._lifter.thumb:  # there, x / 0 is 0
+            e.emit(C.TRAP, when, flags=C.BY_DIVISION)
 
 
 def accessing_instructions(block: IRSB) -> Iterator[int]:

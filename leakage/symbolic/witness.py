@@ -1,66 +1,119 @@
-"""Confirms alarms: two secrets, under one public input, that make the real binary differ there."""
+"""Confirms alarms: two runs of the real binary that differ only in secrets, and differ there.
 
-import math
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+Both start from the same memory at the same addresses. A third run repeats the first, and must not
+differ from it. Where the two declassify different values, a fourth gives the second the first's."""
 
-from ctlab.harness.targets.device import Case
-from ctlab.leakage.symbolic.lifter import Lifter
-from ctlab.leakage.symbolic.machine import Place
-from ctlab.leakage.symbolic.target import Observations, Target
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ctlab.leakage.symbolic.machine import Machine, Place
+from ctlab.leakage.symbolic.target import Observations, Sightings, Target
+from ctlab.leakage.symbolic.trial import Trial
+
+_FEW_HITS, _FEWEST_EACH = 4000, 200
+_REGISTERS = ("eax", "ebx", "ecx", "edx")
 
 
 @dataclass(frozen=True)
 class Witness:
-    pub: bytes
-    secret_a: bytes
-    secret_b: bytes
+    first: Trial
+    second: Trial
+    random_used: int
 
-    def to_json(self) -> dict[str, str]:
-        return {name: value.hex() for name, value in vars(self).items()}
+    def to_json(self, machine: Machine) -> dict[str, Any]:
+        *earlier, last = (
+            {"pub": a.pub.hex(), "secret_a": a.secret.hex(), "secret_b": b.secret.hex()}
+            for a, b in zip(self.first.calls, self.second.calls, strict=True)
+        )
+        processor = {
+            f"cpuid {leaf:x}.{subleaf} {name}" if leaf >= 0 else f"xgetbv {name}": f"{word:08x}"
+            for (leaf, subleaf), words in sorted(self.first.processor.items())
+            for name, word, usual in zip(
+                _REGISTERS, words, machine.processor.asked[leaf, subleaf], strict=True
+            )
+            if word != usual
+        }
+        further = {
+            "calls": earlier,
+            "random_a": self.first.random[: self.random_used].hex(),
+            "random_b": self.second.random[: self.random_used].hex(),
+            "offsets": {machine.parts[n].name: offset for n, offset in self.first.offsets.items()},
+            "cpu": processor,
+        }
+        return last | {name: value for name, value in further.items() if value}
 
 
 class Replayer:
-    def __init__(self, target: Target, lifter: Lifter, secret_bits: bytes) -> None:
+    def __init__(self, target: Target, machine: Machine) -> None:
         self.witnesses: dict[Place, Witness] = {}
         self._target = target
-        self._lifter = lifter
-        self._secret_bits = secret_bits
+        self._machine = machine
 
-    def search(self, alarms: Mapping[Place, Case], cases: Sequence[Case], deadline: float) -> None:
-        """Try each input that raised an alarm against secrets that often take shortcuts."""
-        for base in dict.fromkeys([*alarms.values(), *cases]):
-            size = len(base.secret)
-            echo = (base.pub * size)[:size].ljust(size, b"\0")  # so that a comparison runs long
-            secrets = [case.secret for case in cases]
-            others = dict.fromkeys([*secrets[:2], bytes(size), b"\xff" * size, echo, *secrets])
-            self.replay(alarms, base, others, deadline)
+    def open(self, places: Iterable[Place]) -> list[Place]:
+        return [place for place in places if place not in self.witnesses]
 
-    def replay(
-        self,
-        places: Iterable[Place],
-        base: Case,
-        secrets: Iterable[bytes],
-        deadline: float = math.inf,
+    def output_of(self, trial: Trial) -> bytes | None:
+        seen = self._target.replay(self._machine, trial, [], 0)
+        return seen.output if seen.finished else None
+
+    def compare(
+        self, places: Iterable[Place], first: Trial, others: Iterable[Trial], hits: int = _FEW_HITS
     ) -> None:
-        """Compare `base` with each secret in turn. Its public bits are those of `base`."""
-        watched: list[Place] = []
-        reference: Observations | None = None
-        for secret in (self._with_public_bits_of(base.secret, each) for each in secrets):
-            if secret == base.secret:
-                continue
-            if (unconfirmed := [p for p in places if p not in self.witnesses]) != watched:
-                watched = unconfirmed
-                reference = self._target.observe(base, watched, self._lifter) if watched else None
-            if reference is None or time.monotonic() > deadline:
+        """Tries each of `others` against `first`, until every place has a witness."""
+        if not (watched := self.open(places)):
+            return
+        hits = max(_FEWEST_EACH, hits // len(watched) // min(4, self._target.slowdown))
+        reference = self._replay(first, watched, hits)
+        watched = [place for place in watched if len(reference.seen[place])]
+        for second in others:
+            if not (watched := self.open(watched)):
                 return
-            seen = self._target.observe(Case(secret, base.pub), watched, self._lifter) or {}
-            for place in seen:
-                if self._target.differ(reference[place], seen[place]):
-                    self.witnesses[place] = Witness(base.pub, base.secret, secret)
+            calls = _differences(reference, self._replay(second, watched, hits))
+            for call in sorted(set(calls.values())):
+                differing = [place for place in calls if calls[place] == call]
+                for start in dict.fromkeys([call, max(0, call - 1), 0]):  # the fewest calls first
+                    a, b = (replace(t, calls=t.calls[start : call + 1]) for t in (first, second))
+                    self._confirm(self.open(differing), a, b, hits)
 
-    def _with_public_bits_of(self, base: bytes, secret: bytes) -> bytes:
-        return bytes(
-            s & m | b & ~m for b, s, m in zip(base, secret, self._secret_bits, strict=True)
-        )
+    def _confirm(self, places: Sequence[Place], first: Trial, second: Trial, hits: int) -> None:
+        if not places:
+            return
+        a, b = (self._replay(each, places, hits, b"") for each in (first, second))
+        differing = set(_differences(a, b))
+        if differing and a.released != b.released:
+            differing &= set(_differences(a, self._replay(second, places, hits, a.released)))
+        if differing:
+            control = self._replay(first, places, hits, b"")
+            for place in differing:
+                if np.array_equal(a.seen[place], control.seen[place]):
+                    used = max(a.random_used, b.random_used)
+                    self.witnesses[place] = Witness(first, second, used)
+
+    def _replay(
+        self, trial: Trial, places: Sequence[Place], hits: int, forced: bytes | None = None
+    ) -> Observations:
+        return self._target.replay(self._machine, trial, places, hits, forced)
+
+
+def _differences(first: Observations, second: Observations) -> dict[Place, int]:
+    """The first call in which each place differs."""
+    calls = {
+        place: _first_difference(first.seen[place], seen) for place, seen in second.seen.items()
+    }
+    return {place: call for place, call in calls.items() if call is not None}
+
+
+def _first_difference(first: Sightings, second: Sightings) -> int | None:
+    """A mere difference in how often a place ran is the doing of another branch."""
+    _, mine, theirs = np.intersect1d(_turns(first), _turns(second), True, return_indices=True)
+    differing = mine[first[mine, 1] != second[theirs, 1]]
+    return int(first[differing[0], 0]) if len(differing) else None
+
+
+def _turns(seen: Sightings) -> Any:
+    """Numbers each execution by its call, and its turn within that."""
+    calls = seen[:, 0].astype(np.int64)
+    return calls << 32 | np.arange(len(calls)) - np.searchsorted(calls, calls)

@@ -37,18 +37,20 @@ def findings_of(
         twin = Build(build.subject, tools, build.use, build.timeout)
         again = [report for report in rerun(twin) if _in_library(twin, report)]
         if {kind_of(report) for report in lost} <= set(map(kind_of, again)):
-            recovered = list(_located(twin, again))
+            recovered = list(located(twin, again))
             reports = [report for report in reports if report not in lost]
-    return one_per_site([*_located(build, reports), *recovered])
+    return one_per_site([*located(build, reports), *recovered])
 
 
-def _located(build: Build, reports: list[Report]) -> Iterator[Finding]:
+def located(build: Build, reports: list[Report]) -> Iterator[Finding]:
+    """A finding for each report that is no fault."""
     debug = cache(lambda: DebugInfo(build))
 
     def frames(report: Report) -> Iterator[Frame]:
         for address, group in groupby(report.stack, lambda frame: frame.address):
             inlined = list(group)
-            unlined = inlined[0].binary == build.program and not inlined[0].line
+            is_vague = not inlined[0].line or inlined[0].function == "UnknownInlinedFun"
+            unlined = inlined[0].binary == build.program and is_vague
             yield from debug().stack_at(address) if unlined else inlined
             if any(frame.file in build.source_files for frame in inlined):
                 return

@@ -1,8 +1,9 @@
 """Runs a build under memcheck, and reads what it reports."""
 
+import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -37,6 +38,8 @@ class RunFrame(Frame):
 
     address: int = 0
     binary: Path | None = None
+    offset: int = 0
+    """From where its binary was loaded."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,15 @@ def run_memcheck(
             with build.start(wrapper, _SLOWDOWN) as device:
                 for case in cases:
                     device.call_tainted(signature, case, secret_bits)
+                starts = _load_addresses(device.pid)
                 device.finish()
         except NotCheckedError as error:
             raise NotCheckedError(_explain(error, log)) from None
-        return parse_reports(xml.read_text(errors="replace"))
+        return parse_reports(xml.read_text(errors="replace"), starts)
 
 
-def parse_reports(xml: str) -> list[Report]:
+def parse_reports(xml: str, starts: Mapping[Path, int] = {}) -> list[Report]:
+    """`starts` says where each binary was loaded."""
     try:
         root = ElementTree.fromstring(xml)
     except ElementTree.ParseError:
@@ -78,19 +83,26 @@ def parse_reports(xml: str) -> list[Report]:
         Report(
             error.findtext("kind", ""),
             error.findtext("what") or error.findtext("xwhat/text", ""),
-            tuple(_frame(frame) for frame in error.iterfind("stack[1]/frame")),
+            tuple(_frame(frame, starts) for frame in error.iterfind("stack[1]/frame")),
         )
         for error in root.iterfind("error")
     ]
 
 
-def _frame(element: ElementTree.Element) -> RunFrame:
+def _load_addresses(pid: int) -> dict[Path, int]:
+    listing = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes())
+    rows = re.findall(r"^(\w+)-[^/\n]*(/.*)$", listing, re.MULTILINE)
+    return {Path(name): int(start, 16) for start, name in reversed(rows)}
+
+
+def _frame(element: ElementTree.Element, starts: Mapping[Path, int]) -> RunFrame:
     file, line = element.findtext("file"), element.findtext("line")
     path = Path(element.findtext("dir", ""), file).resolve() if file else None
     function = element.findtext("fn")
     name = function and plain_function_name(function)
     address, binary = int(element.findtext("ip", "0"), 16), Path(element.findtext("obj", ""))
-    return RunFrame(name, path, int(line or 0) or None, address, binary)
+    offset = address - starts.get(binary, 0)
+    return RunFrame(name, path, int(line or 0) or None, address, binary, offset)
 
 
 def _explain(error: NotCheckedError, log: Path) -> str:

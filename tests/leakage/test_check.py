@@ -1,13 +1,10 @@
-"""`check` on leaks of kinds that the corpus lacks, and its rules for merging the engines."""
+"""`check` on leaks of kinds that the corpus lacks."""
 
 import json
 from xml.etree import ElementTree
 
 import pytest
 from toy_kem import EXTRA_LINE, write_kem
-
-from ctlab.harness.records import Finding, Outcome
-from ctlab.leakage.check import merge
 
 SINK = "static volatile int sink; "
 HANDLERS = "static void a(uint8_t *o) { o[0] = 1; } static void b(uint8_t *o) { o[1] = 2; } "
@@ -59,14 +56,14 @@ def test_a_secret_on_the_heap_is_no_leak(ctlab, subject_file):
     ("rare_path", "clean"), [("out[0] = 1;", True), ("out[secret[9] & 63] = 1;", False)]
 )
 def test_both_outcomes_of_a_declassified_value_are_followed(ctlab, subject_file, rare_path, clean):
-    # Too long for angr, and no input that is tried takes the rare path.
+    # No input that is tried takes the rare path.
     body = SINK + (
         "for (int i = 0; i < 20000; i++) sink;"
         "uint32_t word; memcpy(&word, secret, 4); int rare = word == 0x12345678;"
         f"ctlab_declassify(&rare, sizeof rare); if (rare) {{ {rare_path} }}"
     )
     result = check(ctlab, subject_file(body, before=DECLASSIFY))
-    assert result["verdict"] == ("clean" if clean else "inconclusive")
+    assert result["verdict"] == ("clean" if clean else "leak")
 
 
 @pytest.mark.parametrize(
@@ -79,7 +76,10 @@ def test_a_switch_on_public_input_has_every_arm_checked(ctlab, subject_file, arm
 
 def test_a_leak_in_the_second_call_is_not_missed(ctlab, subject_file):
     body = SINK + "static uint8_t last; if (last & 1) sink++; last = secret[0];"
-    assert check(ctlab, subject_file(body))["verdict"] != "clean"
+    result = check(ctlab, subject_file(body))
+    assert result["verdict"] == "leak"
+    (earlier,) = result["findings"][0]["witness"]["calls"]
+    assert (int(earlier["secret_a"][:2], 16) ^ int(earlier["secret_b"][:2], 16)) & 1
 
 
 @pytest.mark.needs("valgrind")
@@ -109,33 +109,9 @@ def test_a_kem_is_checked_with_the_public_part_of_its_key(ctlab, tmp_path):
 def test_rollo_is_proved_with_its_refill_paths(ctlab):
     for result in ctlab("symbolic", "rollo-i-128/ct").results:
         assert (result["verdict"], result["evidence"]) == ("clean", "proof"), result["scope"]
-        assert "both outcomes of all 2 branches" in result["scope"]
-
-
-ALARM = Finding("branch", "a.c", 1, "f")
-
-
-@pytest.mark.parametrize(
-    ("symbolic", "suspects", "taint", "dynamic", "verdict"),
-    [
-        ("leak", False, "clean", False, "leak"),
-        ("clean", False, "leak", False, "clean"),
-        ("clean", False, "not-checked", False, "clean"),
-        ("inconclusive", False, "leak", True, "inconclusive"),
-        ("inconclusive", True, "clean", True, "inconclusive"),
-        ("not-checked", False, "leak", True, "inconclusive"),
-        ("not-checked", False, "clean", False, "not-checked"),
-        ("not-checked", False, "clean", True, "clean"),
-        ("not-checked", False, "not-checked", True, "not-checked"),
-    ],
-)
-def test_merging(symbolic, suspects, taint, dynamic, verdict):
-    suspicions = [Finding("address", "a.c", 2, "f", status="unconfirmed")] if suspects else []
-    first = Outcome(verdict=symbolic, scope="", findings=suspicions)
-    second = Outcome(verdict=taint, scope="", findings=[ALARM] if taint == "leak" else [])
-    merged = merge(first, second, dynamic)
-    assert merged.verdict == verdict
-    assert len(merged.findings) == len(first.findings) + len(second.findings)
+        assert result["gaps"] == []
+        assert result["metrics"]["paths"] > 2
+        assert "declassification" in [each["kind"] for each in result["assumptions"]]
 
 
 def test_a_matrix_reaches_the_terminal_and_ci(ctlab, controls, subject_file, tmp_path):

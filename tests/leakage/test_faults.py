@@ -26,7 +26,7 @@ def case_of(row):
     return pytest.param(words, row, marks=pytest.mark.needs(cc), id=":".join(words[1:]))
 
 
-@pytest.mark.parametrize(("words", "row"), map(case_of, ROWS))
+@pytest.mark.parametrize(("words", "row"), [case_of(row) for row in ROWS])
 def test_verdict(ctlab, monkeypatch, words, row):
     monkeypatch.chdir(FAULTS)
     result = ctlab(*words).result

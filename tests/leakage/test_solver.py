@@ -1,27 +1,6 @@
-"""The solver, on subjects that the interpreter alone cannot decide."""
-
-import os
-import pickle
-import re
-import select
-import subprocess
-import sys
-import time
-from pathlib import Path
+"""Rare leaks, which need the solver for a witness, and alarms that need algebra to refute."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-from ctlab.harness.subjects.resolve import resolve_subject
-from ctlab.lab.plan import Matrix, plan
-from ctlab.lab.tasks import Task, perform
-from ctlab.leakage.symbolic import investigation
-from ctlab.leakage.symbolic.solver import tables
-from ctlab.leakage.symbolic.solver.child import solve
-from ctlab.leakage.symbolic.solver.problem import Answer
-from ctlab.leakage.symbolic.solver.search import Search
-from ctlab.leakage.symbolic.solver.shim import claripy, comparable, number_of
 
 PRELUDE = """#include <stddef.h>
 #include <stdint.h>
@@ -71,6 +50,9 @@ CLEAN = {
     "mask taken off": MASKED % 32,
     "bits cancel": "out[0] = table[(hide(secret[0] + pub[0]) - secret[0]) & 255];",
     "implied by a flag": FLAGGED % 3,
+    "2^40 paths": "for (int i = 0; i < 40; i++) JUMP_IF(pub[i] & 1);",
+    "remainder": "out[hide(WORD(pub)) % 61] = secret[0]; out[WORD(pub) % hide(64)] = 1;",
+    "any count": "for (uint32_t n = WORD(pub); n; n--) out[1] = hide(out[1] * 3 + secret[0]);",
     "public length": "memcpy(out, secret, hide(pub[0] & 31));",
 }
 FALSE_ALARM = "out[2] = table[hide(secret[9]) ^ secret[9]];"
@@ -84,31 +66,12 @@ TARGETS = [
 ]
 
 
-def in_this_process(problem, _seconds):
-    """Saves loading angr once for each test."""
-    return Search(problem, lambda _: None).run()
-
-
 @pytest.fixture
-def analyse(tmp_path, monkeypatch):
-    """Returns the result, and the solver's answer. A command would keep that in its worker."""
-
-    def run(body, target=X86, solver=in_this_process):
-        answers = []
-
-        def recording(problem, seconds):
-            answers.append(solver(problem, seconds))
-            return answers[-1]
-
-        monkeypatch.setattr(investigation, "solve", recording)
+def analyse(ctlab, tmp_path):
+    def run(body, target=X86):
         source = tmp_path / "subject.c"
         source.write_text(f"{PRELUDE}{body}\n}}\n")
-        cc, opt = target
-        subjects = [resolve_subject(str(source))]
-        (job,) = plan([Matrix("symbolic", subjects, compilers=[cc], opts=[opt])])
-        result = perform(Task(job))[0].to_json()
-        assert answers, result["scope"]
-        return result, answers[-1]
+        return ctlab("symbolic", source, "--cc", target[0], f"--opt={target[1]}").result
 
     return run
 
@@ -117,17 +80,17 @@ def analyse(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", LEAKS)
 def test_rare_leak_gets_a_witness(analyse, name, target):
     kind, body = LEAKS[name]
-    result, answer = analyse(body + FALSE_ALARM, target)
-    assert result["verdict"] == "leak", answer
+    result = analyse(body + FALSE_ALARM, target)
+    assert result["verdict"] == "leak", result["scope"]
     assert kind in {each["kind"] for each in result["findings"] if each["witness"]}
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", CLEAN)
 def test_clean_is_proved(analyse, name, target):
-    result, answer = analyse(CLEAN[name] + FALSE_ALARM, target)
-    assert (answer.shortfall, answer.candidates, answer.complete) == ("", {}, True)
-    assert result["verdict"] == "clean"
+    result = analyse(CLEAN[name] + FALSE_ALARM, target)
+    assert result["verdict"] == "clean", result["scope"]
+    assert {each["status"] for each in result["findings"]} <= {"refuted"}
 
 
 @pytest.mark.parametrize(
@@ -138,10 +101,9 @@ def test_clean_is_proved(analyse, name, target):
         "uint32_t x; JUMP_IF(__builtin_mul_overflow(hide(rare << 20), 1u << 20, &x));",
     ],
 )
-def test_unusual_channel_is_never_refuted(analyse, leak):
-    result, answer = analyse(f"uint32_t rare = hide(WORD(secret) == 0x13572468); {leak}")
-    assert answer.candidates
-    assert result["verdict"] != "clean"
+def test_unusual_channel_gets_a_witness(analyse, leak):
+    result = analyse(f"uint32_t rare = hide(WORD(secret) == 0x13572468); {leak}")
+    assert result["verdict"] == "leak", result["scope"]
 
 
 @pytest.mark.parametrize(
@@ -156,101 +118,24 @@ def test_unusual_channel_is_never_refuted(analyse, leak):
     ids=["free", "bit test", "aes and pclmul"],
 )
 def test_harmless_use_of_a_secret(analyse, body):
-    _, answer = analyse(body + FALSE_ALARM)
-    assert (answer.shortfall, answer.candidates, answer.complete) == ("", {}, True)
+    assert analyse(body + FALSE_ALARM)["verdict"] == "clean"
 
 
-def test_rare_wild_access_is_a_fault(analyse):
-    result, answer = analyse("out[0] = pub[hide(WORD(pub) == 0x24681357) << 20];")
-    assert "reads at the address" in answer.fault
-    assert not answer.complete
-    assert result["verdict"] == "inconclusive"
+def test_rare_wild_access_is_a_gap(analyse):
+    result = analyse("out[0] = pub[hide(WORD(pub) == 0x24681357) << 20] ^ secret[0];")
+    (gap,) = result["gaps"]
+    assert (result["verdict"], gap["kind"]) == ("inconclusive", "memory")
+    assert "outside the 64 bytes of `pub`" in gap["detail"]
 
 
-def test_explosion_is_given_up(analyse):
-    _, answer = analyse("for (int i = 0; i < 40; i++) JUMP_IF(pub[i] & 1);")
-    assert "gave up" in answer.shortfall
-    assert not answer.complete
+@pytest.mark.slow
+def test_an_alarm_that_nothing_settles_is_a_gap(analyse):
+    result = analyse(FACTORING)
+    assert (result["verdict"], [gap["kind"] for gap in result["gaps"]]) == (
+        "inconclusive",
+        ["alarm"],
+    )
 
 
-OPERATIONS = [
-    lambda a, b: a + b,
-    lambda a, b: a * b - ~a,
-    lambda a, b: a ^ b | a & 0x5A5A,
-    lambda a, b: a % (b | 1),
-    lambda a, b: a << (b & 63),
-    lambda a, b: claripy.LShR(a, b & 63),
-    lambda a, b: claripy.Concat(a[39:8], b[31:0]),
-    lambda a, b: claripy.If(
-        claripy.Or(claripy.ULT(comparable(a), comparable(b)), a == 3), a, b - 1
-    ),
-]
-
-
-@given(st.lists(st.sampled_from(OPERATIONS), max_size=5), st.binary(min_size=2, max_size=2))
-def test_tables_agree_with_angr(operations, pair):
-    def compute(*inputs):
-        a, b = (each.zero_extend(56) for each in inputs)
-        for operation in operations:
-            a, b = operation(a, b), a
-        return a
-
-    x, y = claripy.BVS("x", 8), claripy.BVS("y", 8)
-    expected = number_of(compute(*(claripy.BVV(each, 8) for each in pair)))
-    assert tables.solutions([x == pair[0], y == pair[1]], compute(x, y), 2) == [expected]
-
-
-@pytest.mark.parametrize("name", ["ULT", "ULE", "UGT", "UGE"])
-@pytest.mark.parametrize("bound", [31, 32, 256, 300])
-def test_comparison_with_a_wider_constant(name, bound):
-    x, compare = claripy.BVS("x", 8), getattr(claripy, name)
-    condition = compare(comparable((x & 31).zero_extend(56))[31:0], claripy.BVV(bound, 32))
-    expected = [n for n in range(256) if compare(claripy.BVV(n & 31, 32), bound).is_true()]
-    assert tables.solutions([condition], x, 256) == expected
-
-
-def test_time_limit(analyse):
-    result, answer = analyse(FACTORING, solver=lambda problem, _: solve(problem, 0.5))
-    assert answer.shortfall == "angr was stopped after 0.5 s"
-    assert result["verdict"] == "inconclusive"
-
-
-def test_memory_limit(analyse):
-    result, answer = analyse(FALSE_ALARM, solver=lambda problem, _: solve(problem, 60, 64 << 20))
-    assert "allowed 64 MB" in answer.shortfall
-    assert result["verdict"] == "inconclusive"
-
-
-def test_candidate_outlives_the_child(analyse):
-    body = "JUMP_IF(WORD(secret + 8) == 0x12345678);" + FACTORING
-    result, answer = analyse(body, solver=solve)
-    assert "stopped" in answer.shortfall
-    assert result["verdict"] == "leak"
-
-
-def test_child_dies_with_its_parent(analyse, tmp_path):
-    def orphan(problem, _seconds):
-        (tmp_path / "problem").write_bytes(pickle.dumps(problem))
-        script = (
-            "import pickle, sys; from ctlab.leakage.symbolic.solver.child import solve;"
-            "solve(pickle.load(open(sys.argv[1], 'rb')), 60)"
-        )
-        with subprocess.Popen([sys.executable, "-c", script, tmp_path / "problem"]) as parent:
-            children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
-            worker = Path("/proc", eventually(children.read_text).strip())
-            eventually(lambda: re.search(r"address space +\d", (worker / "limits").read_text()))
-            handle = os.pidfd_open(int(worker.name))
-            parent.kill()
-        assert select.select([handle], [], [], 3)[0]
-        os.close(handle)
-        return Answer()
-
-    analyse(FACTORING, solver=orphan)
-
-
-def eventually(probe):
-    deadline = time.monotonic() + 60
-    while not (found := probe()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
+def test_a_hard_alarm_hides_no_easy_one(analyse):
+    assert analyse("JUMP_IF(WORD(secret + 8) == 0x12345678);" + FACTORING)["verdict"] == "leak"

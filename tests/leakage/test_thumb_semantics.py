@@ -1,21 +1,16 @@
 """The interpreter's Thumb semantics, against Unicorn's."""
 
-import contextlib
-import math
 import random
 import runpy
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from leakage.interpreting import interpreter_for
 
 from ctlab.harness.build import Build
 from ctlab.harness.subjects.resolve import resolve_subject
-from ctlab.harness.targets.cortex_m import EmulatedDevice
-from ctlab.harness.targets.device import Case
 from ctlab.harness.toolchain import Toolchain
-from ctlab.leakage.symbolic.machine import End, Machine
-from ctlab.leakage.symbolic.thumb_target import ThumbTarget
 
 pytestmark = pytest.mark.needs("arm-none-eabi-gcc")
 thumb = runpy.run_path(str(Path(__file__).with_name("thumb_instructions.py")))
@@ -47,8 +42,8 @@ def words(rng, choices):
     return sum(word << 32 * n for n, word in enumerate(drawn))
 
 
-def as_case(number):
-    return Case(number.to_bytes(64, "little"), bytes(64))
+def as_bytes(number):
+    return number.to_bytes(64, "little")
 
 
 def faults_of(bodies, folder, flags="", trials=4):
@@ -60,38 +55,36 @@ def faults_of(bodies, folder, flags="", trials=4):
     source.write_text(f'__asm__(".text; .syntax unified\\n"\n{lines});\nvoid subject(void) {{}}\n')
     toolchain = Toolchain("arm-none-eabi-gcc", f"-O1 {flags}", "cortex-m4")
     build = Build(resolve_subject(str(source)), toolchain)
-    signature, symbols = build.signatures["subject"], build.image.symbols
-    snapshot = ThumbTarget(build.image, signature, 10, folder).snapshot()
+    symbols = build.image.symbols
 
-    with (
-        contextlib.closing(EmulatedDevice(build.image, 10)) as device,
-        Machine(snapshot, lambda _: True) as machine,
-    ):
+    with interpreter_for(build) as interpreter:
+        machine = interpreter.machine
 
         def real(inputs):
-            return int.from_bytes(device.call(signature, as_case(inputs)), "little")
+            return int.from_bytes(interpreter.real(as_bytes(inputs)), "little")
 
         def fault_in_one_trial():
             inputs, secret_bits = words(rng, EDGES), words(rng, MASKS) & words(rng, MASKS)
-            run = machine.run(as_case(inputs), secret_bits.to_bytes(64, "little"), math.inf)
-            if run.end != End.RETURNED:
-                return run.why
-            bits, varying, secret = (int.from_bytes(each, "little") for each in machine.output())
-            if bits != real(inputs):
+            if not interpreter.run(as_bytes(inputs), as_bytes(secret_bits), exploring=False):
+                return "it stops"
+            if interpreter.planes()[0] != real(inputs):
                 return "wrong value"
-            shown = [each for each in run.sightings if each.place.kind != "divide"]
+            if not interpreter.run(as_bytes(inputs), as_bytes(secret_bits), exploring=True):
+                return "it stops on some path"
+            bits, varying, secret = interpreter.planes()
+            shown = any(place.kind != "divide" for place in interpreter.heard)
             other = inputs & ~secret_bits | words(rng, EDGES) & secret_bits
-            if not any(each.secret for each in shown) and (real(other) ^ bits) & ~secret:
+            if not shown and (real(other) ^ real(inputs)) & ~secret:
                 return "a public bit follows the secret"
-            if not shown and (real(words(rng, EDGES)) ^ bits) & ~varying:
+            if (real(words(rng, EDGES)) ^ bits) & ~varying:
                 return "a fixed bit varies"
             return None
 
         faults = {}
         for n, body in enumerate(bodies):
-            entry = symbols[f"f{n}"]
-            machine.snapshot = replace(snapshot, entry=entry)
-            device.core.mem_write(symbols["ctlab_operations"], entry.to_bytes(4, "little"))
+            entry, table = symbols[f"f{n}"], symbols["ctlab_operations"]
+            machine.snapshot = replace(machine.snapshot, entry=entry)
+            interpreter.device.core.mem_write(table, entry.to_bytes(4, "little"))
             if fault := next(filter(None, (fault_in_one_trial() for _ in range(trials))), None):
                 faults[body] = fault
     return faults

@@ -97,6 +97,11 @@ FLOAT = [
     for size in "sd"
     for operation in (
         *("adds{0} xmm0, xmm1", "subs{0} xmm0, xmm1", "muls{0} xmm0, xmm1", "divs{0} xmm0, xmm1"),
-        *("ucomis{0} xmm0, xmm1; seta al", "cvtts{0}2si rax, xmm1", "cvts{0}2si eax, xmm0"),
+        *(
+            "muls{0} xmm1, xmm1; sqrts{0} xmm0, xmm1",
+            "ucomis{0} xmm0, xmm1; seta al",
+            "cvtts{0}2si rax, xmm1",
+            "cvts{0}2si eax, xmm0",
+        ),
     )
 ]

@@ -1,6 +1,6 @@
 """Scores `check` on planted leaks and their twins. From tests/:
 
-    python -m planted.survey --count 1000 --seed 1 --jobs 2 --memcheck
+    python -m planted.survey --count 1000 --seed 1 --jobs 2
 
 Progress goes to standard error, and a report in Markdown to standard output. The exit status is 1
 if `check` gave a false verdict."""
@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from planted.generator import Plant, plants
-from planted.trial import CHECKERS, SCORES
+from planted.trial import CHECKERS, SCORES, answers
 from planted.truth import truth_of
 
 import ctlab
@@ -41,18 +41,18 @@ class Row:
         return self.answers[checker].score(self.truth) if checker in self.answers else None
 
 
-def examine(plant, folder, checkers):
+def examine(plant, folder, checking):
     path = plant.write(folder)
     truth = truth_of(plant, path)
-    asked = checkers if truth in ("clean", "leak") else ()
-    return Row(plant, path, truth, {name: CHECKERS[name](plant, path) for name in asked})
+    is_asked = checking and truth in ("clean", "leak")
+    return Row(plant, path, truth, answers(plant, path) if is_asked else {})
 
 
-def survey(chosen, folder, checkers, jobs):
+def survey(chosen, folder, checking, jobs):
     """The rows, in order. An interrupted survey gives those that it has."""
     rows = []
     with ProcessPoolExecutor(jobs) as pool, contextlib.suppress(KeyboardInterrupt):
-        futures = [pool.submit(examine, plant, folder, checkers) for plant in chosen]
+        futures = [pool.submit(examine, plant, folder, checking) for plant in chosen]
         try:
             for future in as_completed(futures):
                 rows.append(row := future.result())
@@ -75,16 +75,14 @@ def truth_lines(rows):
     yield from (f"- {row.label}: {row.truth}" for row in changed)
 
 
-def table_lines(rows, checkers):
+def table_lines(rows):
     scored = [row for row in rows if row.answers]
     if not scored:
         return
-    yield f"\n| | {' | '.join(checkers)} |\n|---|{'---:|' * len(checkers)}"
+    yield f"\n| | {' | '.join(CHECKERS)} |\n|---|{'---:|' * len(CHECKERS)}"
     for score in SCORES:
-        counts = (sum(row.score(name) == score for row in scored) for name in checkers)
+        counts = (sum(row.score(name) == score for row in scored) for name in CHECKERS)
         yield f"| {score} | {' | '.join(f'{n} ({n / len(scored):.1%})' for n in counts)} |"
-    totals = (sum(row.answers[name].seconds for row in scored) for name in checkers)
-    yield f"| mean seconds | {' | '.join(f'{total / len(scored):.1f}' for total in totals)} |"
 
 
 def miss_lines(rows):
@@ -107,7 +105,6 @@ def parse(words):
     add("--jobs", type=int, default=1)
     add("--only", type=int, nargs="+", metavar="NUMBER", help="these subjects, in place of --count")
     add("--match", nargs="+", default=[], metavar="WORD", help="those whose recipe has each word")
-    add("--memcheck", action="store_true", help="score plain memcheck too")
     add("--truth-only", action="store_true", help="establish the truths, and run no checker")
     add("--folder", type=Path, default=FOLDER, help="where the C files are kept")
     return parser.parse_args(words)
@@ -121,11 +118,10 @@ def main(words=None):
         if not options.only or plant.number in options.only
         if set(options.match) <= set(plant.recipe.split())
     ]
-    checkers = ["check", "memcheck"] if options.memcheck else ["check"]
     options.folder.mkdir(parents=True, exist_ok=True)
     print(f"ctlab is {Path(ctlab.__file__).parent}", file=sys.stderr)
-    rows = survey(chosen, options.folder, [] if options.truth_only else checkers, options.jobs)
-    print(*truth_lines(rows), *table_lines(rows, checkers), *miss_lines(rows), sep="\n")
+    rows = survey(chosen, options.folder, not options.truth_only, options.jobs)
+    print(*truth_lines(rows), *table_lines(rows), *miss_lines(rows), sep="\n")
     return int(any(row.score() in ("false clean", "false leak") for row in rows))
 
 

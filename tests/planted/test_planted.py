@@ -5,7 +5,7 @@ from planted.generator import plants
 from planted.guards import GUARDS
 from planted.kinds import KINDS
 from planted.travels import TRAVELS
-from planted.trial import check
+from planted.trial import answers
 from planted.truth import truth_of
 
 # A leak behind each guard, and a twin of each kind.
@@ -36,5 +36,5 @@ def test_the_quick_slice_uses_every_part():
 def test_check_agrees_with_the_native_truth(plant, tmp_path):
     path = plant.write(tmp_path)
     truth = truth_of(plant, path)
-    answer = check(plant, path)
+    answer = answers(plant, path)["check"]
     assert answer.verdict == truth, answer.reason

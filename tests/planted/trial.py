@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import ctlab
 
+CHECKERS = ("check", "memcheck")
 SCORES = ("right", "false clean", "false leak", "undecided")
 
 
@@ -13,7 +14,6 @@ SCORES = ("right", "false clean", "false leak", "undecided")
 class Answer:
     verdict: str
     reason: str
-    seconds: float
 
     def score(self, truth):
         if self.verdict not in ("clean", "leak"):
@@ -21,24 +21,10 @@ class Answer:
         return "right" if self.verdict == truth else f"false {self.verdict}"
 
 
-def analyse(analysis, plant, path):
+def answers(plant, path):
+    """`check` runs plain memcheck on the same program, on the usual inputs, and keeps its word."""
     with contextlib.redirect_stderr(io.StringIO()):  # its progress would garble ours
-        return ctlab.analyse(analysis, path, cc=plant.cc, opt=plant.opt).iloc[0]
-
-
-def check(plant, path):
-    result = analyse("check", plant, path)
+        result = ctlab.analyse("check", path, cc=plant.cc, opt=plant.opt).iloc[0]
     reason = " ".join(gap["detail"] for gap in result["gaps"]) or result["scope"]
-    return Answer(result["verdict"], reason, result["seconds"])
-
-
-def memcheck(plant, path):
-    """`taint`, less the checks of divisions that ctlab adds to it."""
-    result = analyse("taint", plant, path)
-    verdict = result["verdict"]
-    if verdict == "leak" and all(each["kind"] == "divide" for each in result["findings"]):
-        verdict = "clean"
-    return Answer(verdict, result["scope"], result["seconds"])
-
-
-CHECKERS = {"check": check, "memcheck": memcheck}
+    memcheck = result["metrics"].get("engines", {}).get("taint", "not-checked")
+    return {"check": Answer(result["verdict"], reason), "memcheck": Answer(memcheck, "")}

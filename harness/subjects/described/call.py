@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from ctlab.harness.subjects.adapter_table import Entry
 from ctlab.harness.subjects.described.arguments import SCALAR_BYTES, Argument
 from ctlab.harness.subjects.described.values import with_ranges
+from ctlab.harness.targets.device import Part
 
 _ALIGNMENT = 32
+_BUFFERS = ("out", "secret", "pub")
+_PLACES = 24  # in drivers/operation.h
 FREESTANDING = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n"
 HELPERS = """
 #pragma GCC diagnostic error "-Wint-conversion"
@@ -64,6 +67,33 @@ class Call:
         self._secret = Layout([each for each in inputs if each.role == "secret"])
         self._pub = Layout([each for each in inputs if each.role == "public"])
         self._out = Layout([*written, self._result])
+        given = [each for each in arguments if not each.scalar and each.role != "constant"]
+        buffers = [each for each in given if each in written or each.is_input]
+        self._apart = buffers[: _PLACES - len(_BUFFERS)]
+
+    @property
+    def parts(self) -> list[Part]:
+        """The buffer arguments. One that is also written lies in `out`."""
+        layouts = (self._out, self._secret, self._pub)
+        return [
+            next(
+                Part(each.name, n, layout.offsets[each], each.size)
+                for n, layout in enumerate(layouts)
+                if each in layout.offsets
+            )
+            for each in self._apart
+        ]
+
+    @property
+    def limits(self) -> list[str]:
+        """What the description says of the arguments' values."""
+        return [
+            f"{each.name} is from {each.bounds[0]} to {each.bounds[1]}"
+            if each.bounds
+            else f"{each.name} has only its given value"
+            for each in self._arguments
+            if each.bounds or each.value is not None
+        ]
 
     @property
     def fields(self) -> list[Field]:
@@ -85,12 +115,13 @@ class Call:
         parameters = ", ".join(map(_parameter_type, self._arguments)) or "void"
         return f"{self._returns or 'void'} {name}({parameters})"
 
-    def entry(self, op: str, declared: bool) -> Entry:
-        """`declared` says whether a header declares the function."""
-        body = "\n    ".join(self._statements(declared))
+    def entry(self, op: str, declared: bool, apart: bool = False) -> Entry:
+        """`declared` says whether a header declares the function. With `apart`, the buffer
+        arguments are taken from `ctlab_tape.places`."""
+        body = "\n    ".join(self._statements(declared, apart))
         return Entry(op, self._out.size, self._secret.size, self._pub.size, body)
 
-    def _statements(self, declared: bool) -> Iterator[str]:
+    def _statements(self, declared: bool, apart: bool) -> Iterator[str]:
         if not declared:
             yield f"extern {self.prototype(self.function)};"
         # Through a pointer, even an inline function is compiled whole, under its own name, and is
@@ -103,7 +134,9 @@ class Call:
             name = f"ctlab_{position}"
             names.append(_literal(each.value) if isinstance(each.value, int | str) else name)
             if not isinstance(each.value, int | str):
-                yield from (self._scalar if each.scalar else self._buffer)(each, name)
+                yield from (
+                    self._scalar(each, name) if each.scalar else self._buffer(each, name, apart)
+                )
         call = f"ctlab_function({', '.join(names)});"
         if self._returns:
             yield f"{self._returns} ctlab_result = {call}"
@@ -127,14 +160,16 @@ class Call:
             number = f"{low % 2**64}ULL + {bounded}"
         yield f"{argument.scalar} {name} = ({argument.scalar})({number});"
 
-    def _buffer(self, argument: Argument, name: str) -> Iterator[str]:
+    def _buffer(self, argument: Argument, name: str, apart: bool) -> Iterator[str]:
         if isinstance(argument.value, bytes):
             source, values = f"{name}_value", ", ".join(map(str, argument.value))
             yield f"static const uint8_t {source}[] __attribute__((aligned(32))) = {{{values}}};"
         else:
             source = self._source(argument) if argument.is_input else ""
-        written = argument in self._out.offsets
-        yield f"void *{name} = (void *)({self._target(argument) if written else source});"
+        place = self._target(argument) if argument in self._out.offsets else source
+        if apart and argument in self._apart:
+            place = f"ctlab_tape.places[{len(_BUFFERS) + self._apart.index(argument)}]"
+        yield f"void *{name} = (void *)({place});"
         if argument.in_place:
             yield _copy(name, source, argument.size)
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ctlab.harness.records import Assumption
 from ctlab.harness.subjects.base import InputClasses, Operation, Rows, Sampler, as_rows
 from ctlab.harness.subjects.described.call import Call
 from ctlab.harness.subjects.described.classes import ClassPair
-from ctlab.harness.targets.device import Case
+from ctlab.harness.targets.device import Case, Part, Signature
 
 if TYPE_CHECKING:
     from ctlab.harness.build import Build
@@ -22,6 +23,19 @@ class CallOperation(Operation):
     def __init__(self, build: "Build", name: str, call: Call) -> None:
         super().__init__(build, name)
         self.call = call
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*super().parts, *self.call.parts]
+
+    @property
+    def apart(self) -> Signature:
+        index = self.signature.index + len(self.build.subject.operations)
+        return replace(self.signature, index=index)
+
+    def assumptions(self) -> list[Assumption]:
+        limits = "; ".join(self.call.limits)
+        return [Assumption("inputs", f"In {self.name}, {limits}.")] if limits else []
 
     def typical(self, rng: np.random.Generator) -> Sampler:
         random = super().typical(rng)
@@ -65,6 +79,18 @@ class Tailored(Operation):
     @property
     def secret_bits(self) -> bytes:
         return self._secret_bits
+
+    @property
+    def parts(self) -> list[Part]:
+        return self._plain.parts
+
+    @property
+    def apart(self) -> Signature:
+        return self._plain.apart
+
+    def assumptions(self) -> list[Assumption]:
+        pinned = self._plain.assumptions() if isinstance(self._plain, CallOperation) else []
+        return [*pinned, *super().assumptions()]
 
     def typical(self, rng: np.random.Generator) -> Sampler:
         return self._plain.typical(rng)

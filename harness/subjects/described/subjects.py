@@ -94,7 +94,9 @@ class Functions(Subject):
         return self._recipe
 
     def adapter(self, backend: str, use: Use) -> Recipe:
-        entries = [call.entry(op, bool(self._headers)) for op, call in self._calls.items()]
+        declared = bool(self._headers)
+        entries = [call.entry(op, declared) for op, call in self._calls.items()]
+        entries += [call.entry(f"{op}__apart", declared, True) for op, call in self._calls.items()]
         table = adapter_table(FREESTANDING + self._headers + HELPERS, entries)
         return Recipe((), generated={TABLE_FILE: table})
 

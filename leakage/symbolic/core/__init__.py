@@ -28,47 +28,87 @@ C = SimpleNamespace(**_read_enumerations())
 
 STEP = struct.Struct("<4B7IQ")
 
-_WORD = ctypes.c_uint64
+_U64, _U32, _POINTER = ctypes.c_uint64, ctypes.c_uint32, ctypes.c_void_p
 
 
-def _words(names: str) -> list[tuple[str, type]]:
-    return [(name, _WORD) for name in names.split()]
+def _fields(names: str, kind: type = _U64) -> list[tuple[str, type]]:
+    return [(name, kind) for name in names.split()]
 
 
-class CSite(ctypes.Structure):
-    _fields_ = _words("address caller context channel secret taken count first last")
+class Word(ctypes.Structure):
+    _fields_ = _fields("bits varying secret term")
 
 
-class CProgress(ctypes.Structure):
+class Node(ctypes.Structure):
     _fields_ = (
-        *_words("address caller instructions instruction_limit reason branches flip_count"),
-        ("flips", _WORD * C.MAX_FLIPS),
-        *_words("kept_state site_count"),
-        ("sites", CSite * C.MAX_SITES),
+        ("result", Word),
+        ("operands", Word * 3),
+        *_fields("low high detail"),
+        *_fields("atoms offsets", _U32),
+        ("weight", ctypes.c_uint16),
+        *_fields("opcode width", ctypes.c_uint8),
+    )
+
+
+class Decision(ctypes.Structure):
+    _fields_ = _fields("variable low high own support height", _U32)
+
+
+class Precision(ctypes.Structure):
+    _fields_ = _fields(
+        "short_input_loops input_loops other_loops gentle_rounds exact_accesses exact_copies"
+    )
+
+
+CALLBACKS = {
+    "report": ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.POINTER(Word), _U32),
+    "order": ctypes.CFUNCTYPE(None, _U64, _U64),
+    "found_edge": ctypes.CFUNCTYPE(None, _U64, _U64, _U64),
+    "identify": ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(Word)),
+}
+
+
+class Progress(ctypes.Structure):
+    _fields_ = (
+        ("exploring", _U64),
+        ("precision", Precision),
+        *_fields("word_bits zones heap_start heap_stop tape"),
+        ("random", ctypes.c_char_p),
+        *_fields("random_bytes work_limit"),
+        *CALLBACKS.items(),
+        *_fields("address caller instructions work forks widenings"),
+        *_fields("used_secret drawn asked_kernel unrepeatable"),
     )
 
 
 @cache
 def load_core() -> ctypes.CDLL:
-    toolchain = Toolchain(opt="-O2 -fPIC")
+    toolchain = Toolchain(opt="-O2 -fPIC -fno-semantic-interposition")
     objects = compile_library(Recipe(tuple(sorted(_FOLDER.glob("*.c")))), toolchain).objects
-    core = ctypes.CDLL(
-        str(link("machine", [o.path for o in objects], ["-shared", "-lm"], toolchain))
-    )
-    pointer, flag = ctypes.c_void_p, ctypes.c_bool
+    # Its functions have plain names, which another library may have too.
+    flags = ["-shared", "-Wl,-Bsymbolic", "-lm"]
+    core = ctypes.CDLL(str(link("machine", [o.path for o in objects], flags, toolchain)))
+    number = ctypes.c_uint
+    core.machine_new.restype = _POINTER
     for name, (result, *arguments) in {
-        "new": (pointer,),
-        "free": (None, pointer),
-        "progress": (ctypes.POINTER(CProgress), pointer),
-        "registers": (pointer, pointer),
-        "map": (flag, pointer, _WORD, _WORD, pointer, ctypes.c_uint),
-        "reset": (None, pointer),
-        "write": (flag, pointer, _WORD, pointer, _WORD),
-        "read": (flag, pointer, _WORD, pointer, _WORD),
-        "set_constant": (None, pointer, ctypes.c_uint32, pointer),
-        "add_block": (flag, pointer, _WORD, pointer),
-        "run": (ctypes.c_int, pointer),
+        "free": (None,),
+        "progress": (ctypes.POINTER(Progress),),
+        "set_constant": (None, _U32, _POINTER),
+        "add_block": (None, _U64, _POINTER),
+        "set_rank": (None, *[_U64] * 5),
+        "reset": (None,),
+        "map": (None, _U64, _U64, _POINTER, number, number),
+        "enter": (None, _U64, _U64),
+        "write_input": (_U64, _U64, _POINTER, _POINTER, _U64),
+        "new_input": (_U64,),
+        "write_word": (None, _U64, _U64, number),
+        "read_word": (None, _U64, number, ctypes.POINTER(Word)),
+        "run": (ctypes.c_int,),
+        "settled": (ctypes.c_bool, ctypes.c_bool),
+        "node": (ctypes.POINTER(Node), _U64),
+        "decision": (ctypes.POINTER(Decision), _U32),
+        "leaf": (_U64, _U32, ctypes.POINTER(number)),
     }.items():
         function = getattr(core, f"machine_{name}")
-        function.restype, function.argtypes = result, arguments
+        function.restype, function.argtypes = result, [_POINTER, *arguments]
     return core

@@ -3,6 +3,7 @@
 #define CTLAB_LANES_H
 
 #include "machine.h"
+#include <math.h>
 #include <string.h>
 
 static inline uint64_t ones(unsigned width) {
@@ -13,14 +14,28 @@ static inline int64_t as_signed(uint64_t bits, unsigned width) {
     return (int64_t)(bits << (64 - width)) >> (64 - width);
 }
 
+/* The functions of this file make no terms. */
+static inline word labelled(uint64_t bits, uint64_t varying, uint64_t secret) {
+    return (word){bits, varying, secret, 0};
+}
+
+static inline word fixed(uint64_t bits) {
+    return labelled(bits, 0, 0);
+}
+
 static inline word cut(word a, unsigned width) {
-    return (word){a.bits & ones(width), a.varying & ones(width), a.secret & ones(width)};
+    return labelled(a.bits & ones(width), a.varying & ones(width), a.secret & ones(width));
+}
+
+/* The highest set bit, and all below it. */
+static inline uint64_t downwards(uint64_t mask) {
+    return mask ? UINT64_MAX >> __builtin_clzll(mask) : 0;
 }
 
 static inline word lane_of(const value *a, unsigned width, unsigned index) {
     word whole = a->words[index * width / 64];
     unsigned shift = index * width % 64;
-    return cut((word){whole.bits >> shift, whole.varying >> shift, whole.secret >> shift}, width);
+    return cut(labelled(whole.bits >> shift, whole.varying >> shift, whole.secret >> shift), width);
 }
 
 /* The lane must be zero. */
@@ -35,8 +50,8 @@ static inline void set_lane(value *a, unsigned width, unsigned index, word lane)
 
 /* A result that any bit of a or b may have changed anywhere. */
 static inline word mixed(uint64_t bits, word a, word b) {
-    return (word){bits, a.varying | b.varying ? UINT64_MAX : 0,
-                  a.secret | b.secret ? UINT64_MAX : 0};
+    return labelled(bits, a.varying | b.varying ? UINT64_MAX : 0,
+                    a.secret | b.secret ? UINT64_MAX : 0);
 }
 
 static inline uint64_t least(word a) {
@@ -47,7 +62,7 @@ static inline uint64_t greatest(word a) {
     return a.bits | a.varying;
 }
 
-/* A carry goes only upwards. */
+/* A carry goes only upwards: the lowest set bit, and all above it. */
 static inline uint64_t upwards(uint64_t mask) {
     return mask | (0 - mask);
 }
@@ -55,16 +70,16 @@ static inline uint64_t upwards(uint64_t mask) {
 /* A bit of a sum is fixed if both its inputs are, and the extreme sums agree on it. */
 static inline word sum(uint64_t bits, uint64_t lowest, uint64_t highest, word a, word b) {
     uint64_t varying = a.varying | b.varying | (lowest ^ highest);
-    return (word){bits, varying, varying & upwards(a.secret | b.secret)};
+    return labelled(bits, varying, varying & upwards(a.secret | b.secret));
 }
 
 static inline word bitwise(uint64_t bits, uint64_t not_forced, word a, word b) {
-    return (word){bits, (a.varying | b.varying) & not_forced, (a.secret | b.secret) & not_forced};
+    return labelled(bits, (a.varying | b.varying) & not_forced, (a.secret | b.secret) & not_forced);
 }
 
 static inline word truth(bool holds, bool settled, word a, word b) {
     uint64_t bits = holds ? UINT64_MAX : 0;
-    return settled ? (word){bits, 0, 0} : mixed(bits, a, b);
+    return settled ? fixed(bits) : mixed(bits, a, b);
 }
 
 static inline word less(word a, word b) {
@@ -86,8 +101,8 @@ static inline word shift(enum opcode opcode, word a, word count, unsigned width)
     if (count.varying) {
         return mixed(bits, a, count);
     }
-    return (word){bits, shifted(opcode, a.varying, count.bits, width),
-                  shifted(opcode, a.secret, count.bits, width)};
+    return labelled(bits, shifted(opcode, a.varying, count.bits, width),
+                    shifted(opcode, a.secret, count.bits, width));
 }
 
 static inline double as_float(uint64_t bits, unsigned width) {
@@ -116,6 +131,8 @@ static inline uint64_t float_result(enum opcode opcode, double a, double b, unsi
         return float_bits(a * b, width);
     case FLOAT_DIVIDE:
         return float_bits(a / b, width);
+    case FLOAT_ROOT:
+        return float_bits(sqrt(a), width);
     default:
         return (opcode == FLOAT_LESS ? a < b : a == b) ? UINT64_MAX : 0;
     }
@@ -133,15 +150,22 @@ static inline uint64_t opaque_result(enum opcode opcode, uint64_t a, uint64_t b,
         return b ? a / b : 0;
     case QUOTIENT_SIGNED:
         return signed_b ? (uint64_t)(signed_a / signed_b) : 0;
-    case LEADING_ZEROS:
-        return a ? (unsigned)__builtin_clzll(a) - (64 - width) : width;
-    case TRAILING_ZEROS:
-        return a ? (unsigned)__builtin_ctzll(a) : width;
+    case REMAINDER:
+        return b ? a % b : a;
     case COUNT_ONES:
         return (unsigned)__builtin_popcountll(a);
     default:
         return float_result(opcode, as_float(a, width), as_float(b, width), width);
     }
+}
+
+/* A count of zeros looks no further than the first bit that is a fixed one. */
+static inline word count_zeros(enum opcode opcode, word a, unsigned width) {
+    bool leading = opcode == LEADING_ZEROS;
+    uint64_t read = leading ? ~downwards(least(a)) : ~upwards(least(a));
+    uint64_t unread = leading ? downwards(a.bits) : upwards(a.bits);
+    word labels = labelled(0, a.varying & read, a.secret & read);
+    return mixed((unsigned)__builtin_popcountll(~unread & ones(width)), labels, labels);
 }
 
 /* The caller cuts the result to its width. */
@@ -152,8 +176,8 @@ static inline word lane_result(enum opcode opcode, word a, word b, unsigned widt
     case SUBTRACT:
         return sum(a.bits - b.bits, least(a) - greatest(b), greatest(a) - least(b), a, b);
     case MULTIPLY:
-        return (word){a.bits * b.bits, upwards(a.varying | b.varying),
-                      upwards(a.secret | b.secret)};
+        return labelled(a.bits * b.bits, upwards(a.varying | b.varying),
+                        upwards(a.secret | b.secret));
     case AND:
         return bitwise(a.bits & b.bits, greatest(a) & greatest(b), a, b);
     case OR:
@@ -172,6 +196,9 @@ static inline word lane_result(enum opcode opcode, word a, word b, unsigned widt
         a.bits ^= UINT64_C(1) << (width - 1);
         b.bits ^= UINT64_C(1) << (width - 1);
         return less(a, b);
+    case LEADING_ZEROS:
+    case TRAILING_ZEROS:
+        return count_zeros(opcode, a, width);
     default:
         return mixed(opaque_result(opcode, a.bits, b.bits, width), a, b);
     }
@@ -180,6 +207,7 @@ static inline word lane_result(enum opcode opcode, word a, word b, unsigned widt
 static inline word choose(word condition, word if_set, word if_clear) {
     word chosen = condition.bits ? if_set : if_clear;
     if (condition.varying) {
+        chosen.term = 0;
         chosen.varying = if_set.varying | if_clear.varying | (if_set.bits ^ if_clear.bits);
         chosen.secret = condition.secret ? chosen.varying : if_set.secret | if_clear.secret;
     }

@@ -1,305 +1,180 @@
-/* Runs steps, and records each place where a varying value becomes visible. */
-#include "compute.h"
-#include "memory.h"
-#include <stdlib.h>
+/* What machine.py and terms.py call. */
+#include "steps.h"
 
-enum { BLOCK_BUCKETS = 1 << 18, SITE_BUCKETS = 2 * MAX_SITES, CONTEXT_DEPTH = 256 };
-
-struct machine {
-    progress progress;
-    memory memory;
-    _Alignas(16) uint8_t registers[3][REGISTER_BYTES];
-    value slots[MAX_SLOTS];
-    struct {
-        uint64_t address;
-        const step *steps;
-    } blocks[BLOCK_BUCKETS];
-    size_t block_count;
-    site *site_buckets[SITE_BUCKETS];
-    uint64_t contexts[CONTEXT_DEPTH], depth, flips_done;
-};
-
-static uint64_t scramble(uint64_t x) {
-    x *= 0x9e3779b97f4a7c15U;
-    return x ^ x >> 32;
-}
-
-static size_t block_bucket(const machine *m, uint64_t address) {
-    size_t i = scramble(address) % BLOCK_BUCKETS;
-    while (m->blocks[i].steps && m->blocks[i].address != address) {
-        i = (i + 1) % BLOCK_BUCKETS;
-    }
-    return i;
-}
-
-/* NULL if the table is full, in which case the run must stop. */
-static site *find_site(machine *m, enum channel channel, word seen, bool taken) {
-    progress *p = &m->progress;
-    uint64_t context =
-        channel == BY_BRANCH && !seen.secret ? m->contexts[m->depth % CONTEXT_DEPTH] : 0;
-    site wanted = {p->address, p->caller, context, channel, seen.secret != 0, taken, 0, 0, 0};
-    size_t i = scramble(wanted.address ^ scramble(wanted.caller + context)) % SITE_BUCKETS;
-    for (; m->site_buckets[i]; i = (i + 1) % SITE_BUCKETS) {
-        if (memcmp(m->site_buckets[i], &wanted, offsetof(site, count)) == 0) {
-            return m->site_buckets[i];
-        }
-    }
-    if (p->site_count == MAX_SITES) {
-        p->instruction_limit = 0;
-        return NULL;
-    }
-    p->sites[p->site_count] = wanted;
-    return m->site_buckets[i] = &p->sites[p->site_count++];
-}
-
-static void observe(machine *m, enum channel channel, word seen) {
-    if (seen.varying) {
-        find_site(m, channel, seen, false);
-    }
-}
-
-static bool takes_branch(machine *m, word condition) {
-    progress *p = &m->progress;
-    bool taken = condition.bits != 0;
-    if (!condition.varying) {
-        return taken;
-    }
-    uint64_t number = p->branches++;
-    bool flips_remain = m->flips_done < p->flip_count;
-    if (flips_remain && p->flips[m->flips_done] == number) {
-        m->flips_done++;
-        taken = !taken;
-    }
-    site *found = find_site(m, BY_BRANCH, condition, taken);
-    if (found && !flips_remain) {
-        found->first = found->count++ ? found->first : number;
-        found->last = number;
-    }
-    return taken;
-}
-
-static void split_planes(uint64_t planes[3][4], const value *a) {
-    for (size_t i = 0; i < 4; i++) {
-        planes[0][i] = a->words[i].bits;
-        planes[1][i] = a->words[i].varying;
-        planes[2][i] = a->words[i].secret;
-    }
-}
-
-static void join_planes(value *a, uint64_t planes[3][4]) {
-    for (size_t i = 0; i < 4; i++) {
-        a->words[i] = (word){planes[0][i], planes[1][i], planes[2][i]};
-    }
-}
-
-/* What is moved through a varying address varies too. */
-static void spread_labels(value *a, unsigned bytes, word address) {
-    word labels = mixed(0, address, address);
-    for (unsigned i = 0; 8 * i < bytes; i++) {
-        word spread = cut(labels, 8 * (bytes - 8 * i));
-        a->words[i].varying |= spread.varying;
-        a->words[i].secret |= spread.secret;
-    }
-}
-
-/* The operands are the address, the guard, and the value to store or to keep if the guard fails. */
-static bool access_memory(machine *m, const step *s) {
-    word address = m->slots[s->operands[0]].words[0], guard = m->slots[s->operands[1]].words[0];
-    word seen = guard.bits || guard.varying ? mixed(0, address, guard) : guard;
-    unsigned bytes = size_in_bytes(s);
-    value moved = m->slots[s->operands[2]];
-    uint64_t planes[3][4] = {{0}};
-    if (!(s->flags & UNSEEN)) {
-        observe(m, BY_ADDRESS, seen);
-    }
-    m->progress.reason = address.bits;
-    bool found = true;
-    if (s->opcode == LOAD && guard.bits) {
-        found = memory_copy(&m->memory, address.bits, (uint8_t *)planes, 32, bytes, false);
-        join_planes(&moved, planes);
-    }
-    spread_labels(&moved, bytes, seen);
-    if (s->opcode == LOAD) {
-        m->slots[s->result] = moved;
-    } else if (guard.bits) {
-        split_planes(planes, &moved);
-        found = memory_copy(&m->memory, address.bits, (uint8_t *)planes, 32, bytes, true);
-    }
-    return found;
-}
-
-static void access_register(machine *m, const step *s) {
-    unsigned bytes = size_in_bytes(s);
-    value *slot = &m->slots[s->opcode == GET ? s->result : s->operands[0]];
-    for (unsigned done = 0; done < bytes; done += 8) {
-        uint64_t mask = ones(8 * (bytes - done)), fields[3], stored = 0;
-        memcpy(fields, &slot->words[done / 8], sizeof fields);
-        for (size_t plane = 0; plane < 3; plane++) {
-            uint8_t *place = m->registers[plane] + s->immediate + done;
-            memcpy(&stored, place, sizeof stored);
-            if (s->opcode == GET) {
-                fields[plane] = stored & mask;
-            } else {
-                stored = (stored & ~mask) | fields[plane];
-                memcpy(place, &stored, sizeof stored);
-            }
-        }
-        memcpy(&slot->words[done / 8], fields, sizeof fields);
-    }
-}
-
-/* Declassified bytes still vary: the secret may have given them any value. */
-static bool declassify(machine *m, word address, word size, bool fixing) {
-    observe(m, BY_ADDRESS, mixed(0, address, size));
-    for (uint64_t i = 0; i < size.bits; i++) {
-        uint8_t planes[3];
-        m->progress.reason = address.bits + i;
-        if (!memory_copy(&m->memory, address.bits + i, planes, 1, 1, false)) {
-            return false;
-        }
-        if (planes[2] || fixing) {
-            planes[1] = fixing ? 0 : planes[1];
-            planes[2] = 0;
-            memory_copy(&m->memory, address.bits + i, planes, 1, 1, true);
-        }
-    }
-    return true;
-}
-
-static void jump(machine *m, const step *s, word target) {
-    observe(m, BY_JUMP, target);
-    if (s->flags & CALLS) {
-        uint64_t context = scramble(m->contexts[m->depth % CONTEXT_DEPTH] + m->progress.address);
-        m->contexts[++m->depth % CONTEXT_DEPTH] = context;
-    } else if (s->flags & RETURNS) {
-        m->depth--;
-    }
-    m->progress.address = target.bits;
-}
-
-static enum status run_block(machine *m, const step *s) {
-    progress *p = &m->progress;
-    for (;; s++) {
-        word a = m->slots[s->operands[0]].words[0], b = m->slots[s->operands[1]].words[0];
-        if (s->opcode <= FLOAT_EQUAL && s->lanes == 1) {
-            m->slots[s->result].words[0] =
-                cut(lane_result(s->opcode, a, b, s->lane_bits), s->lane_bits);
-            continue;
-        }
-        switch (s->opcode) {
-        case INSTRUCTION:
-            p->instructions++;
-            p->address = s->immediate;
-            p->caller = s->flags & OWN_CODE ? s->immediate : p->caller;
-            break;
-        case GET:
-        case PUT:
-            access_register(m, s);
-            break;
-        case LOAD:
-        case STORE:
-            if (!access_memory(m, s)) {
-                return FAULTED;
-            }
-            break;
-        case DECLASSIFY:
-            if (!declassify(m, a, b, s->flags & FIXING)) {
-                return FAULTED;
-            }
-            break;
-        case OBSERVE:
-            observe(m, s->flags, labels_of(&m->slots[s->operands[0]], size_in_bytes(s)));
-            break;
-        case TRAP:
-        case STOP:
-            if (s->opcode == STOP || a.bits) {
-                p->reason = s->immediate;
-                return STOPPED;
-            }
-            break;
-        case DECIDE:
-            m->slots[s->result].words[0] = (word){takes_branch(m, a), 0, 0};
-            break;
-        case BRANCH:
-            if (a.bits) {
-                p->address = s->immediate;
-                return RUNNING;
-            }
-            break;
-        case JUMP:
-            jump(m, s, a);
-            return RUNNING;
-        default:
-            m->slots[s->result] = compute(s, m->slots);
-        }
-    }
-}
-
-enum status machine_run(machine *m) {
-    enum status status = RUNNING;
-    m->memory.wrote_persistent = false;
-    while (status == RUNNING) {
-        const step *steps = m->blocks[block_bucket(m, m->progress.address)].steps;
-        if (m->progress.instructions >= m->progress.instruction_limit) {
-            status = OVER_LIMIT;
-        } else {
-            status = steps ? run_block(m, steps) : NEEDS_BLOCK;
-        }
-    }
-    m->progress.kept_state |= m->memory.wrote_persistent;
-    return status;
-}
+enum { FORGOTTEN = 1 }; /* in place of a block */
 
 machine *machine_new(void) {
-    return calloc(1, sizeof(machine));
+    machine *m = present(calloc(1, sizeof *m));
+    m->memory.terms = &m->logic.terms;
+    m->schedule.memory = &m->memory;
+    m->schedule.logic = &m->logic;
+    m->schedule.progress = &m->progress;
+    return m;
+}
+
+static void forget_run(machine *m) {
+    schedule_reset(&m->schedule);
+    free_contents(&m->memory, &m->between_calls.state.contents);
+    memory_reset(&m->memory);
+    table_clear(&m->settled);
+    table_clear(&m->accesses);
 }
 
 void machine_free(machine *m) {
-    memory_reset(&m->memory);
+    forget_run(m);
+    schedule_free(&m->schedule);
+    logic_free(&m->logic);
+    table_clear(&m->blocks);
     free(m);
+}
+
+void machine_reset(machine *m) {
+    progress *p = &m->progress;
+    forget_run(m);
+    logic_reset(&m->logic);
+    memset(&p->address, 0, sizeof *p - offsetof(progress, address));
+    m->heap_used = 0;
+    m->logic.terms.pointer_bits = (unsigned)p->word_bits;
+    m->logic.terms.muted = !p->exploring;
+    m->memory.hides_unwritten = false;
+    machine_map(m, 0, REGISTER_BYTES, NULL, WRITABLE | UNWRITTEN, 0);
+    for (size_t i = 0; i < REGISTER_BYTES / PAGE_BYTES; i++) {
+        m->registers[i] = frame_at(&m->memory, i * PAGE_BYTES);
+    }
+    m->memory.hides_unwritten = p->exploring;
 }
 
 progress *machine_progress(machine *m) {
     return &m->progress;
 }
 
-uint8_t *machine_registers(machine *m) {
-    return m->registers[0];
-}
-
-bool machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags) {
-    if (m->memory.region_count == MAX_REGIONS) {
-        return false;
-    }
-    m->memory.regions[m->memory.region_count++] = (region){start, size, bytes, flags};
-    return true;
-}
-
-void machine_reset(machine *m) {
-    memory_reset(&m->memory);
-    memset(&m->progress, 0, offsetof(progress, sites));
-    memset(m->registers, 0, sizeof m->registers);
-    memset((void *)m->site_buckets, 0, sizeof m->site_buckets);
-    m->contexts[0] = m->depth = m->flips_done = 0;
-}
-
-bool machine_write(machine *m, uint64_t address, uint8_t *planes, size_t size) {
-    return memory_copy(&m->memory, address, planes, size, size, true);
-}
-
-bool machine_read(machine *m, uint64_t address, uint8_t *planes, size_t size) {
-    return memory_copy(&m->memory, address, planes, size, size, false);
-}
-
 void machine_set_constant(machine *m, uint32_t slot, const uint64_t bits[4]) {
     for (size_t i = 0; i < 4; i++) {
-        m->slots[slot].words[i] = (word){bits[i], 0, 0};
+        m->slots[slot].words[i] = fixed(bits[i]);
     }
 }
 
-bool machine_add_block(machine *m, uint64_t address, const step *steps) {
-    size_t i = block_bucket(m, address);
-    m->blocks[i].address = address;
-    m->blocks[i].steps = steps;
-    return ++m->block_count < BLOCK_BUCKETS / 2;
+void machine_add_block(machine *m, uint64_t address, step *steps) {
+    table_set(&m->blocks, address, 0, steps ? (uintptr_t)steps : FORGOTTEN);
+}
+
+void machine_set_rank(machine *m, uint64_t function, uint64_t address, uint64_t place,
+                      uint64_t header, uint64_t first) {
+    set_rank(&m->schedule, function, address, (rank){place, header, first});
+}
+
+void machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags,
+                 unsigned argument) {
+    add_region(&m->memory, (region){start, size, bytes, flags, argument});
+}
+
+static void keep_only_lasting(machine *m) {
+    for (size_t i = 1; i < m->memory.written_count; i++) {
+        if (!(m->memory.written[i]->region.flags & LASTING)) {
+            set_page(&m->memory, &current(m)->contents, m->memory.written[i], NULL);
+        }
+    }
+}
+
+void machine_enter(machine *m, uint64_t entry, uint64_t return_address) {
+    keep_only_lasting(m);
+    current(m)->stack = current(m)->caller = 0;
+    enter_call(&m->schedule, current(m), entry, return_address);
+    choose_next(&m->schedule, false);
+}
+
+uint64_t machine_new_input(machine *m) {
+    return term_of(INPUT, ++m->logic.terms.counts[INPUT]);
+}
+
+uint64_t machine_write_input(machine *m, uint64_t address, const uint8_t *sample,
+                             const uint8_t *secret_bits, size_t size) {
+    uint64_t first = term_of(INPUT, m->logic.terms.counts[INPUT] + 1);
+    for (size_t done = 0; done < size; done += 8) {
+        unsigned bytes = size - done < 8 ? (unsigned)(size - done) : 8;
+        word input = {0, ones(8 * bytes), 0, machine_new_input(m)};
+        memcpy(&input.bits, sample + done, bytes);
+        memcpy(&input.secret, secret_bits + done, bytes);
+        write_word(&m->memory, &current(m)->contents, address + done, bytes, input);
+    }
+    return first;
+}
+
+void machine_write_word(machine *m, uint64_t address, uint64_t number, unsigned argument) {
+    terms *t = &m->logic.terms;
+    word a = argument ? pointer_to(t, argument, fixed(number)) : fixed(number);
+    write_word(&m->memory, &current(m)->contents, address, t->pointer_bits / 8, a);
+}
+
+void machine_read_word(machine *m, uint64_t address, unsigned bytes, word *out) {
+    *out = read_word(&m->memory, &current(m)->contents, address, bytes);
+}
+
+static bool is_out_of_room(const machine *m) {
+    return m->memory.page_count > MOST_PAGES || m->logic.diagrams.count + 1024 > MOST_DECISIONS;
+}
+
+/* A state with no calls has returned. It runs last, so all the others have merged with it. */
+enum status machine_run(machine *m) {
+    progress *p = &m->progress;
+    for (;;) {
+        if (is_out_of_room(m)) {
+            return OUT_OF_ROOM;
+        }
+        if (current(m)->path.guard == NEVER) {
+            return ALL_ENDED;
+        }
+        if (current(m)->stack == 0 && m->schedule.waiting_count == 0) {
+            return RETURNED;
+        }
+        if (p->work >= p->work_limit) {
+            return OVER_LIMIT;
+        }
+        p->address = current(m)->address;
+        p->caller = current(m)->caller;
+        uint64_t found = table_get(&m->blocks, p->address, 0);
+        if (found <= FORGOTTEN) {
+            return NEEDS_BLOCK;
+        }
+        step *steps = (step *)found; // NOLINT(*-int-to-ptr)
+        uint64_t before = p->instructions + m->logic.diagrams.steps / 8;
+        if (!choose_next(&m->schedule, !run_block(m, steps))) {
+            current(m)->path.guard = NEVER;
+        }
+        p->work += 1 + p->instructions + m->logic.diagrams.steps / 8 - before;
+    }
+}
+
+bool machine_settled(machine *m, bool widening) {
+    invariant *known = &m->between_calls;
+    keep_only_lasting(m);
+    if (known->state.contents.pages) {
+        current(m)->drawn = known->state.drawn == UNCOUNTED ? UNCOUNTED : current(m)->drawn;
+        /* Which random bytes come next makes no difference to a call. */
+        known->state.drawn = widening ? UNCOUNTED : current(m)->drawn;
+        if (cover(&m->memory, &m->logic, known, current(m), &m->progress)) {
+            return true;
+        }
+    }
+    if (widening) {
+        m->progress.widenings++;
+        free_contents(&m->memory, &current(m)->contents);
+        *current(m) = copy_state(&known->state);
+    } else {
+        free_contents(&m->memory, &known->state.contents);
+        *known = new_invariant(&m->logic, current(m), &m->progress);
+    }
+    return false;
+}
+
+const node *machine_node(machine *m, uint64_t term) {
+    return node_of(&m->logic.terms, term);
+}
+
+const decision *machine_decision(const machine *m, diagram d) {
+    return &m->logic.diagrams.nodes[d];
+}
+
+uint64_t machine_leaf(const machine *m, uint32_t variable, unsigned *bit) {
+    return leaf_of(&m->logic, variable, bit);
 }

@@ -1,10 +1,9 @@
 /* The core of the abstract interpreter. translate.py turns angr's lifted blocks into the steps that
- * it runs, and machine.py drives it.
+ * it runs, and machine.py drives it. docs/engine.md explains the whole.
  *
- * Each bit is fixed, varying or secret. A *fixed* bit is the same for every input that takes this
- * path. A *varying* bit may depend on the inputs, and a *secret* one, which is also varying, on the
- * secret. Every bit also has the value that one real input gives it. That value chooses the path,
- * but the label of a result never depends on the value of a varying bit. */
+ * Each bit is fixed, varying or secret. A *fixed* bit is the same in every run that a state stands
+ * for. A *varying* bit may differ between them. A *secret* bit, which is also varying, may differ
+ * between two runs that share their public inputs and have so far looked alike. */
 #ifndef CTLAB_MACHINE_H
 #define CTLAB_MACHINE_H
 
@@ -12,14 +11,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Where a bit varies, `bits` has the value that one sample input gives it. That matters only when a
+ * run follows the sample. `term` says how a varying word was computed (terms.h). */
 typedef struct {
-    uint64_t bits, varying, secret;
+    uint64_t bits, varying, secret, term;
 } word;
 
 /* Up to 256 bits. The unused bits of its last word are fixed zeros. */
 typedef struct {
     word words[4];
 } value;
+
+/* A condition, as a node of diagrams.h. */
+typedef uint32_t diagram;
 
 /* __init__.py reads the enumerations of this file. */
 enum opcode {
@@ -36,61 +40,121 @@ enum opcode {
     EQUAL,
     LESS,
     LESS_SIGNED,
+    LEADING_ZEROS,
+    TRAILING_ZEROS,
     /* The same, but any input bit of a lane may reach any bit of its result. */
     MULTIPLY_HIGH,
     MULTIPLY_HIGH_SIGNED,
     QUOTIENT,
     QUOTIENT_SIGNED,
-    LEADING_ZEROS,
-    TRAILING_ZEROS,
+    REMAINDER,
     COUNT_ONES,
+    /* The same, and the result has no term. */
     FLOAT_ADD,
     FLOAT_SUBTRACT,
     FLOAT_MULTIPLY,
     FLOAT_DIVIDE,
+    FLOAT_ROOT,
     FLOAT_LESS,
     FLOAT_EQUAL,
     /* On whole values. */
     FLOAT_CONVERT,
-    WIDE_QUOTIENT,
+    WIDE_DIVISION, /* of 128 bits by 64: the quotient, then the remainder */
     SELECT,
     SHUFFLE,
     PERMUTE,
     TOP_BITS,
     RELABEL,
+    X86_CONDITION,
+    ARM_CONDITION,
     CALL_HELPER,
+    GET,
     /* With effects. */
     INSTRUCTION,
-    GET,
     PUT,
+    CALL_ON_REGISTERS,
     LOAD,
     STORE,
-    DECLASSIFY,
+    ARBITRARY,
+    IDENTIFY, /* what `cpuid` answers */
+    SYSTEM_CALL,
+    MODEL, /* of a library routine */
     OBSERVE,
     TRAP,
-    DECIDE, /* which way a branch goes: a fixed bit */
     BRANCH,
     JUMP,
     STOP,
+    /* Only in terms. */
+    FIELD,     /* some bytes of a term that has no node */
+    CONDITION, /* whether a diagram holds */
+    RELEASED,  /* a declassified copy */
+    RANGED,    /* any number within bounds */
 };
 
 enum flag {
-    OWN_CODE = 1,  /* INSTRUCTION: it is the subject's, not a library's */
+    COMPILED = 1,  /* INSTRUCTION: it comes from the subject's sources, and so can be a caller */
+    HARNESS = 2,   /* INSTRUCTION: it is ours */
+    EXECUTED = 4,  /* INSTRUCTION: set by the core */
     BROADCAST = 1, /* lane operations: operand 1 is one number, for all lanes */
-    SIGNED = 1,    /* WIDE_QUOTIENT */
+    SIGNED = 1,    /* WIDE_DIVISION */
     UNSEEN = 1,    /* LOAD, STORE: the lifter's invention, which no processor performs */
-    FIXING = 1,    /* DECLASSIFY: the bytes become fixed, not merely public */
+    HINT = 2,      /* STORE: a preload, whose address shows although nothing is moved */
+    SECRET = 1,    /* ARBITRARY */
     CALLS = 1,     /* JUMP */
     RETURNS = 2,   /* JUMP */
+    COMPUTED = 4,  /* JUMP: its target is not in the instruction */
 };
 
-enum channel { BY_BRANCH, BY_JUMP, BY_ADDRESS, BY_DIVISION };
+enum x86_condition { ALL_FLAGS = 16 };
 
-enum status { RUNNING, NEEDS_BLOCK, STOPPED, FAULTED, OVER_LIMIT };
+enum model {
+    DECLASSIFY,
+    READ_TAPE,
+    DRAW,
+    COPY,
+    FILL,
+    ALLOCATE,
+    ALLOCATE_ZEROS,
+    ALLOCATE_ALIGNED,
+    ALLOCATE_INTO,
+    REALLOCATE,
+    RELEASE,
+    PLAIN, /* always leaves the work to a plain version of the routine */
+};
 
-enum region_flag { WRITABLE = 1, UNINITIALISED = 2, PERSISTENT = 4 };
+/* What the core reports. The first three are alarms, and the rest are gaps. */
+enum event {
+    BY_BRANCH,
+    BY_ADDRESS,
+    BY_DIVISION,
+    NO_MODEL,
+    NO_CODE,
+    UNKNOWN_SYSTEM_CALL,
+    STRAY_LOAD,
+    STRAY_STORE,
+    UNBOUNDED_STORE,
+    UNBOUNDED_JUMP,
+    UNBOUNDED_SIZE,
+    CRASH,
+};
 
-enum limit { REGISTER_BYTES = 4096, MAX_SLOTS = 262144, MAX_SITES = 16384, MAX_FLIPS = 64 };
+enum reply { HARMLESS, UNSETTLED, SETTLED };
+
+enum status { RUNNING, NEEDS_BLOCK, RETURNED, ALL_ENDED, OVER_LIMIT, OUT_OF_ROOM };
+
+enum region_flag { WRITABLE = 1, UNWRITTEN = 2, LASTING = 4, ALLOCATED = 8 };
+
+enum term_kind { KEPT, RECENT, INPUT, DRAWN, UNKNOWN, OPAQUE, POINTER };
+
+enum limit {
+    REGISTER_BYTES = 4096,
+    MAX_SLOTS = 262144,
+    KIND_SHIFT = 57,    /* a term is its kind, then its number */
+    POINTER_SHIFT = 47, /* a pointer's number is its argument, then its cell */
+    MOST_OFFSET = 4095,
+    MAX_ARGUMENTS = 24,
+    ZONE_SHIFT = 25, /* each argument lies in an aligned zone of its own */
+};
 
 /* The result and the operands are numbers of slots, which hold temporaries and constants. */
 typedef struct {
@@ -99,22 +163,38 @@ typedef struct {
     uint64_t immediate;
 } step;
 
-/* An instruction at which a varying value became visible. */
+/* How much precision a run pays for. A loop is widened once it has run for so many instructions. */
 typedef struct {
-    uint64_t address;
-    uint64_t caller;  /* the last instruction of the subject's own */
-    uint64_t context; /* a digest of the call stack */
-    uint64_t channel, secret, taken;
-    uint64_t count, first, last; /* of a branch: which varying branches, since the last flip */
-} site;
+    uint64_t short_input_loops; /* whose exit tests a few bits of input */
+    uint64_t input_loops, other_loops;
+    uint64_t gentle_rounds;  /* of widening, before a growing number may be anything */
+    uint64_t exact_accesses; /* at one instruction, before a wide access is blurred */
+    uint64_t exact_copies;
+} precision;
 
-/* What one run is to do, and how far it got. */
+/* What a run is to do, and how far it has got. machine.py shares it. */
 typedef struct {
-    uint64_t address, caller, instructions, instruction_limit;
-    uint64_t reason;                                 /* of STOP, or the address of a fault */
-    uint64_t branches, flip_count, flips[MAX_FLIPS]; /* these varying branches go the other way */
-    uint64_t kept_state, site_count;
-    site sites[MAX_SITES];
+    uint64_t exploring; /* every path, or else only the sample's */
+    precision precision;
+    uint64_t word_bits, zones, heap_start, heap_stop, tape;
+    const uint8_t *random; /* the sample of what randombytes gives, which repeats */
+    uint64_t random_bytes;
+    uint64_t work_limit;
+
+    /* `seen` is an alarm's value, or holds a gap's address or reason. */
+    enum reply (*report)(enum event event, const word *seen, diagram guard);
+    /* Must call machine_set_rank for this block of this function. */
+    void (*order)(uint64_t function, uint64_t address);
+    void (*found_edge)(uint64_t function, uint64_t from, uint64_t to);
+    /* Replaces the leaf and subleaf by four registers. False if it cannot. */
+    bool (*identify)(word *words);
+
+    uint64_t address, caller; /* the current instruction, and the last that was COMPILED */
+    uint64_t instructions, work, forks, widenings;
+    uint64_t used_secret;  /* by anything but the harness */
+    uint64_t drawn;        /* the most bytes of randomness that any path used */
+    uint64_t asked_kernel; /* for random bytes */
+    uint64_t unrepeatable; /* it used a value that a replay does not control */
 } progress;
 
 typedef struct machine machine;
@@ -122,24 +202,40 @@ typedef struct machine machine;
 machine *machine_new(void);
 void machine_free(machine *m);
 progress *machine_progress(machine *m);
+void machine_set_constant(machine *m, uint32_t slot, const uint64_t bits[4]);
 
-/* Three planes of REGISTER_BYTES: bits, varying, secret. */
-uint8_t *machine_registers(machine *m);
+/* With no steps, the block is forgotten. */
+void machine_add_block(machine *m, uint64_t address, step *steps);
 
-/* `start` and `size` are whole pages. NULL `bytes` are zeros. They must outlive the machine. */
-bool machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags);
+/* A block's place in its function's order. `header` is that of its innermost loop, or 0. A header
+ * comes last in its loop, and `first` is where that loop starts. */
+void machine_set_rank(machine *m, uint64_t function, uint64_t address, uint64_t rank,
+                      uint64_t header, uint64_t first);
 
-/* Forgets all stores, registers and progress, but keeps blocks and constants. */
+/* Forgets all but blocks, constants and ranks. Then map the memory. */
 void machine_reset(machine *m);
 
-/* `planes` is bits, varying and secret, each of `size` bytes. */
-bool machine_write(machine *m, uint64_t address, uint8_t *planes, size_t size);
-bool machine_read(machine *m, uint64_t address, uint8_t *planes, size_t size);
+/* NULL `bytes` are zeros. They must outlive the run. `argument` counts from 1, or is 0. */
+void machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags,
+                 unsigned argument);
 
-void machine_set_constant(machine *m, uint32_t slot, const uint64_t bits[4]);
-bool machine_add_block(machine *m, uint64_t address, const step *steps);
+/* Starts a call. Registers vary, and memory that is not LASTING is as it was mapped. */
+void machine_enter(machine *m, uint64_t entry, uint64_t return_address);
 
-/* Runs from progress.address until it has to stop. */
+/* Stores varying bytes, and returns the term of the first eight. The others follow in order. */
+uint64_t machine_write_input(machine *m, uint64_t address, const uint8_t *sample,
+                             const uint8_t *secret_bits, size_t size);
+uint64_t machine_new_input(machine *m);
+
+/* Registers lie at the addresses from 0. With an `argument`, the word points to this cell of it. */
+void machine_write_word(machine *m, uint64_t address, uint64_t number, unsigned argument);
+void machine_read_word(machine *m, uint64_t address, unsigned bytes, word *out);
+
+/* Runs until all paths have returned or ended, or something is needed. */
 enum status machine_run(machine *m);
+
+/* Before and after each call: has an earlier call started from all that this one can leave behind?
+ * If not, and `widening`, the next call starts from a state that covers both. */
+bool machine_settled(machine *m, bool widening);
 
 #endif

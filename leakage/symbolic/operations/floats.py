@@ -1,4 +1,4 @@
-"""Basic floating-point operations, rounding to nearest. A division shows like any other."""
+"""Basic floating-point operations, rounding to nearest. Divisions and roots show their operands."""
 
 from ctlab.leakage.symbolic.core import C
 from ctlab.leakage.symbolic.emitter import Emitter
@@ -29,6 +29,18 @@ def packed(e: Emitter, slots: Slots, name: str, width: int, lanes: int) -> int:
 def lowest_lane(e: Emitter, slots: Slots, name: str, width: int) -> int:
     lows = [e.extract(slot, 0, width) for slot in slots]
     return set_low(e, [slots[0], packed(e, lows, name, width, 1)], width)
+
+
+@rule(r"Sqrt(32|64)Fx(\d)")
+@rule(r"SqrtF(32|64)")
+def square_root(e: Emitter, slots: Slots, width: int, lanes: int = 1) -> int:
+    e.sized(C.OBSERVE, width * lanes, slots[-1], flags=C.BY_DIVISION)
+    return e.emit(C.FLOAT_ROOT, slots[-1], width=width, lanes=lanes)
+
+
+@rule(r"Sqrt(32|64)F0x\d")
+def lowest_square_root(e: Emitter, slots: Slots, width: int) -> int:
+    return set_low(e, [slots[0], square_root(e, [e.extract(slots[0], 0, width)], width)], width)
 
 
 @rule(r"CmpF64")

@@ -79,9 +79,12 @@ def divide(e: Emitter, slots: Slots, sign: str, width: int) -> int:
 @rule(r"DivMod([US])(\d+)to(\d+)")
 def divide_with_remainder(e: Emitter, slots: Slots, sign: str, wide: int, width: int) -> int:
     signed = sign == "S"
-    dividend, divisor = e.extend(slots[0], wide, 128, signed), e.extend(slots[1], width, 64, signed)
-    e.sized(C.OBSERVE, 128, dividend, flags=C.BY_DIVISION)
-    e.sized(C.OBSERVE, 64, divisor, flags=C.BY_DIVISION)
-    quotient = e.emit(C.WIDE_QUOTIENT, dividend, divisor, flags=C.SIGNED * signed)
-    remainder = e.emit(C.SUBTRACT, dividend, e.emit(C.MULTIPLY, quotient, divisor), width=width)
-    return e.concatenate([remainder, e.extract(quotient, 0, width)], width)
+    for slot, bits in zip(slots, (wide, width), strict=True):
+        e.sized(C.OBSERVE, bits, slot, flags=C.BY_DIVISION)
+    divisor = e.extend(slots[1], width, 64, signed)
+    if wide == 128:
+        return e.sized(C.WIDE_DIVISION, 128, slots[0], divisor, flags=C.SIGNED * signed)
+    dividend = e.extend(slots[0], wide, 64, signed)
+    quotient = e.emit(C.QUOTIENT_SIGNED if signed else C.QUOTIENT, dividend, divisor)
+    remainder = e.emit(C.SUBTRACT, dividend, e.emit(C.MULTIPLY, quotient, divisor))
+    return e.concatenate([e.extract(each, 0, width) for each in (remainder, quotient)], width)

@@ -1,0 +1,66 @@
+"""A verdict is derived from a ledger of what was found, what was not examined, and what is assumed.
+
+`clean` is never a default. It needs a statement of what was covered, and a ledger with no gap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ctlab.harness.records import Assumption, Evidence, Finding, Gap, Outcome, Verdict
+from ctlab.harness.wording import counted
+
+_REACHED = {"branch": "a branch", "address": "an address", "divide": "a division or a root"}
+_SETTLE_ALARM = (
+    "Read the line. Repair it if it leaks; if it is harmless, declassify the value or accept the"
+    " finding."
+)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    findings: Sequence[Finding] = ()
+    unexamined: Sequence[Gap] = ()
+    assumptions: Sequence[Assumption] = ()
+    covered: str = ""
+    """What an engine examined to its end, as a sentence."""
+    evidence: Evidence = "proof"
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """An alarm that is not settled is one too."""
+        alarms = (_as_gap(f) for f in self.findings if f.status in ("unconfirmed", "found"))
+        gaps = list(dict.fromkeys([*alarms, *self.unexamined]))
+        return gaps if gaps or self.covered else [Gap("vacuous", "Nothing was examined.")]
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(finding.status == "confirmed" for finding in self.findings):
+            return "leak"
+        return "inconclusive" if self.gaps else "clean"
+
+    @property
+    def scope(self) -> str:
+        gaps = self.gaps
+        if self.verdict == "leak":
+            places = counted(sum(f.status == "confirmed" for f in self.findings), "place")
+            more = f" There may be more, behind {counted(len(gaps), 'gap')}." if gaps else ""
+            return f"Two secrets make the real binary differ at {places}.{more}"
+        if gaps:
+            lead = f"{len(gaps)} gaps, of which the first" if len(gaps) > 1 else "one gap"
+            return f"Undecided, with {lead}: {gaps[0].detail}"
+        return f"{self.covered} That rests on {counted(len(self.assumptions), 'assumption')}."
+
+    def outcome(self) -> Outcome:
+        evidence: dict[Verdict, Evidence] = {"leak": "proof", "clean": self.evidence}
+        return Outcome(
+            verdict=self.verdict,
+            scope=self.scope,
+            evidence=evidence.get(self.verdict),
+            findings=list(self.findings),
+            gaps=self.gaps,
+            assumptions=list(dict.fromkeys(self.assumptions)),
+        )
+
+
+def _as_gap(alarm: Finding) -> Gap:
+    detail = f"A secret may reach {_REACHED[alarm.kind]}, which was neither confirmed nor refuted."
+    return Gap("alarm", detail, _SETTLE_ALARM, alarm.file, alarm.line, alarm.function)

@@ -1,0 +1,31 @@
+/* Loads and stores. One at a varying address takes or gives the labels of every cell it can reach.
+ */
+#ifndef CTLAB_ACCESS_H
+#define CTLAB_ACCESS_H
+
+#include "observer.h"
+
+enum { MOST_CELLS = 1024 };
+
+/* The cells at which an access can start. */
+typedef struct {
+    word cell;
+    range bounds;
+    uint32_t arguments; /* whose offsets were taken off the address; bit 0 is for none */
+    bool secret;        /* which of them it is depends on the secret */
+    size_t count;       /* of `cells`, or 0 if only the bounds are known */
+    uint64_t cells[MOST_CELLS];
+} reach;
+
+/* It observes nothing. */
+void resolve(machine *m, word address, bool secret, reach *out);
+
+/* The region that holds these bytes, if the access may touch it; or NULL. */
+const region *allowing(machine *m, const reach *r, uint64_t cell, uint64_t size, bool storing);
+
+value load(machine *m, const reach *r, unsigned bytes);
+
+/* Stores if `when` is 1. Returns false if the store is beyond following. */
+bool store(machine *m, const reach *r, unsigned bytes, const value *stored, word when);
+
+#endif

@@ -1,0 +1,232 @@
+#include "algebra.h"
+
+static bool is_shift(enum opcode opcode) {
+    return opcode >= SHIFT_LEFT && opcode <= SHIFT_SIGNED;
+}
+
+/* The bounds of a result, if its extremes wrap round equally often. */
+static range wrapped(__int128 low, __int128 high, unsigned width) {
+    bool whole = low >> width == high >> width;
+    return whole ? (range){(uint64_t)low & ones(width), (uint64_t)high & ones(width)}
+                 : (range){0, ones(width)};
+}
+
+static range compared(bool always, bool never, unsigned width) {
+    return (range){always ? ones(width) : 0, never ? 0 : ones(width)};
+}
+
+static range bounds_of_result(enum opcode opcode, range a, range b, unsigned width) {
+    range anything = {0, ones(width)};
+    bool both_natural = (a.high | b.high) >> (width - 1) == 0;
+    switch (opcode) {
+    case ADD:
+        return wrapped((__int128)a.low + b.low, (__int128)a.high + b.high, width);
+    case SUBTRACT:
+        return wrapped((__int128)a.low - b.high, (__int128)a.high - b.low, width);
+    case MULTIPLY:
+        return both_natural ? wrapped((__int128)a.low * b.low, (__int128)a.high * b.high, width)
+                            : anything;
+    case AND:
+        return (range){0, a.high < b.high ? a.high : b.high};
+    case SHIFT_LEFT:
+        return b.high < 62 ? wrapped((__int128)a.low << b.low, (__int128)a.high << b.high, width)
+                           : anything;
+    case SHIFT_SIGNED:
+    case SHIFT_RIGHT:
+        return (opcode == SHIFT_RIGHT || both_natural) && b.high < 64
+                   ? (range){a.low >> b.high, a.high >> b.low}
+                   : anything;
+    case EQUAL:
+        return compared(false, a.high < b.low || b.high < a.low, width);
+    case LESS_SIGNED:
+    case LESS:
+        return opcode == LESS || both_natural ? compared(a.high < b.low, a.low >= b.high, width)
+                                              : anything;
+    case QUOTIENT:
+        return (range){0, b.low ? a.high / b.low : a.high};
+    case REMAINDER:
+        return (range){0, b.low && b.high <= a.high ? b.high - 1 : a.high};
+    case COUNT_ONES:
+        return (range){0, (unsigned)__builtin_popcountll(downwards(a.high))};
+    case LEADING_ZEROS:
+    case TRAILING_ZEROS:
+        return (range){0, width};
+    default:
+        return anything;
+    }
+}
+
+word apply_as_written(terms *t, enum opcode opcode, word a, word b, unsigned width) {
+    word labels = cut(lane_result(opcode, a, b, width), width);
+    if (!labels.varying || opcode >= FLOAT_ADD) {
+        return named(t, OPAQUE, labels);
+    }
+    range bounds = bounds_of_result(opcode, bounds_of(t, a), bounds_of(t, b), width);
+    return add_node(t, &(node){.self = labels,
+                               .operands = {a, b},
+                               .bounds = bounds,
+                               .opcode = (uint8_t)opcode,
+                               .width = (uint8_t)width});
+}
+
+static word narrowed(terms *t, word a, unsigned width) {
+    return greatest(a) & ~ones(width) ? apply(t, AND, a, fixed(ones(width)), 64) : a;
+}
+
+static bool changes_nothing(enum opcode opcode, word a, uint64_t b) {
+    if (opcode == AND) {
+        return (greatest(a) & ~b) == 0;
+    }
+    return opcode == MULTIPLY ? b == 1 : b == 0 && opcode <= SHIFT_SIGNED;
+}
+
+/* Constants are folded, so that a counter stays one step from where it began. */
+static word with_constant(terms *t, enum opcode opcode, word a, uint64_t b, unsigned width) {
+    if (changes_nothing(opcode, a, b)) {
+        return a;
+    }
+    if (opcode == SUBTRACT) {
+        return apply(t, ADD, a, fixed(0 - b), width);
+    }
+    if (opcode == OR && b >> (width - 1)) { /* a way to subtract from the low bits */
+        return apply(t, ADD, apply(t, AND, a, fixed(~b), width), fixed(b), width);
+    }
+    const node *n = node_of(t, a.term);
+    if (n && !n->operands[1].varying) {
+        word inner = n->operands[0], constant = n->operands[1];
+        unsigned kept = (unsigned)__builtin_popcountll(b);
+        if (n->opcode == opcode && n->width == width && (opcode == ADD || opcode == XOR)) {
+            return apply(t, opcode, inner, apply(t, opcode, constant, fixed(b), width), width);
+        }
+        if (n->opcode == ADD && opcode == AND && b == ones(kept) && kept >= 8 && kept < n->width) {
+            return apply(t, ADD, inner, constant, kept);
+        }
+        /* The extension of a sign that is known to be clear. */
+        if (n->opcode == SHIFT_LEFT && opcode == SHIFT_SIGNED && n->width == width &&
+            constant.bits == b && b < width && greatest(inner) >> (width - b - 1) == 0) {
+            return inner;
+        }
+    }
+    return apply_as_written(t, opcode, a, fixed(b), width);
+}
+
+static bool with_itself(enum opcode opcode, word a, unsigned width, word *result) {
+    *result = opcode == AND || opcode == OR ? a : fixed(opcode == EQUAL ? ones(width) : 0);
+    return opcode == SUBTRACT || (opcode >= AND && opcode <= XOR) ||
+           (opcode >= EQUAL && opcode <= LESS_SIGNED);
+}
+
+/* (x ^ b) ^ b is x. */
+static bool unmasks(terms *t, word a, word b, word *result) {
+    const node *n = node_of(t, a.term);
+    for (size_t i = 0; n && n->opcode == XOR && i < 2; i++) {
+        if (same(n->operands[i], b)) {
+            *result = n->operands[1 - i];
+            return true;
+        }
+    }
+    return false;
+}
+
+/* a - a / d * d is a remainder, whose bounds are known. */
+static bool is_remainder(terms *t, word a, word b, unsigned width, word *result) {
+    const node *product = node_of(t, b.term);
+    for (size_t i = 0; product && product->opcode == MULTIPLY && i < 2; i++) {
+        const node *n = node_of(t, product->operands[i].term);
+        if (n && n->opcode == QUOTIENT && n->width == width && product->width == width &&
+            same(n->operands[0], a) && same(n->operands[1], product->operands[1 - i])) {
+            *result = apply(t, REMAINDER, a, n->operands[1], width);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Two pointers into one argument relate as their cells do. */
+static bool relates_cells(terms *t, enum opcode opcode, word a, word b, word *result) {
+    word first, second;
+    unsigned argument = split_pointer(t, a, &first), width = t->pointer_bits;
+    if (!argument || argument != split_pointer(t, b, &second)) {
+        return false;
+    }
+    uint64_t highest = bounds_of(t, first).high | bounds_of(t, second).high;
+    bool is_order = opcode == LESS || opcode == LESS_SIGNED;
+    if (opcode == SUBTRACT || opcode == EQUAL ||
+        (is_order && highest < ones(width - 1) - MOST_OFFSET)) {
+        *result = apply(t, opcode, first, second, width);
+        return true;
+    }
+    return false;
+}
+
+static bool moves_pointer(terms *t, enum opcode opcode, word a, word b, word *result) {
+    word cell;
+    unsigned argument = split_pointer(t, a, &cell);
+    if (argument) {
+        *result = pointer_to(t, argument, apply(t, opcode, cell, b, t->pointer_bits));
+    }
+    return argument;
+}
+
+static bool rewrite(terms *t, enum opcode opcode, word a, word b, unsigned width, word *result) {
+    bool on_pointers = width == t->pointer_bits;
+    if (opcode == SUBTRACT && is_remainder(t, a, b, width, result)) {
+        return true;
+    }
+    if (a.varying && b.varying) {
+        if ((a.term == b.term && with_itself(opcode, a, width, result)) ||
+            (opcode == XOR && (unmasks(t, a, b, result) || unmasks(t, b, a, result))) ||
+            (on_pointers && relates_cells(t, opcode, a, b, result)) ||
+            (opcode <= SUBTRACT && cancel(t, opcode, a, b, width, result))) {
+            return true;
+        }
+        if (opcode == EQUAL && cancel(t, SUBTRACT, a, b, width, result)) {
+            *result = apply(t, EQUAL, *result, fixed(0), width);
+            return true;
+        }
+    }
+    return on_pointers && opcode <= SUBTRACT &&
+           (moves_pointer(t, opcode, a, b, result) ||
+            (opcode == ADD && moves_pointer(t, opcode, b, a, result)));
+}
+
+word apply_varying(terms *t, enum opcode opcode, word a, word b, unsigned width) {
+    a = narrowed(t, a, width);
+    b = is_shift(opcode) ? b : narrowed(t, b, width);
+    if (!(a.varying | b.varying)) {
+        return cut(lane_result(opcode, a, b, width), width);
+    }
+    if (opcode == QUOTIENT_SIGNED && (greatest(a) | greatest(b)) >> (width - 1) == 0) {
+        opcode = QUOTIENT;
+    }
+    bool commutes = opcode == EQUAL || (opcode <= XOR && opcode != SUBTRACT);
+    if (commutes && !a.varying) {
+        return apply_varying(t, opcode, b, a, width);
+    }
+    word result;
+    if (rewrite(t, opcode, a, b, width, &result)) {
+        return result;
+    }
+    return b.varying ? apply_as_written(t, opcode, a, b, width)
+                     : with_constant(t, opcode, a, b.bits, width);
+}
+
+word select_word(terms *t, word condition, word if_set, word if_clear) {
+    if (!condition.varying || same(if_set, if_clear)) {
+        return condition.bits ? if_set : if_clear;
+    }
+    word labels = choose(condition, if_set, if_clear), first, second;
+    if (t->muted) {
+        return named(t, OPAQUE, labels);
+    }
+    unsigned argument = split_pointer(t, if_set, &first);
+    if (argument && argument == split_pointer(t, if_clear, &second)) {
+        return pointer_to(t, argument, select_word(t, condition, first, second));
+    }
+    range hull = hull_of(bounds_of(t, if_set), bounds_of(t, if_clear));
+    return add_node(t, &(node){.self = labels,
+                               .operands = {if_set, if_clear, condition},
+                               .bounds = hull,
+                               .opcode = SELECT,
+                               .width = 64});
+}

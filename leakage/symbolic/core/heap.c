@@ -1,0 +1,80 @@
+/* The allocator. Each block gets a region of its own, at an address that is never used again, so an
+ * overrun or a use after `free` shows. */
+#include "models.h"
+
+enum { LARGEST_BLOCK = 1 << 30, ALIGNMENT = 4096 };
+
+enum outcome allocate(machine *m, word size, unsigned flags, word *address) {
+    uint64_t most = bounds_of_size(m, size).high, start = m->progress.heap_start + m->heap_used;
+    uint64_t taken = (most / ALIGNMENT + 2) * ALIGNMENT;
+    if (most > LARGEST_BLOCK || start + taken > m->progress.heap_stop) {
+        report_gap(m, UNBOUNDED_SIZE, most, fixed(1));
+        return FAILED;
+    }
+    m->heap_used += taken;
+    add_region(&m->memory, (region){start, most, NULL, flags | WRITABLE | LASTING | ALLOCATED, 0});
+    writable_page(&m->memory, &current(m)->contents, frame_at(&m->memory, start));
+    *address = fixed(start);
+    return DONE;
+}
+
+static const region *block_at(machine *m, uint64_t address) {
+    const region *block = holding(&m->memory, &current(m)->contents, address, 0);
+    return block && block->flags & ALLOCATED && block->start == address ? block : NULL;
+}
+
+/* A block that may or may not be the one meant stays live. */
+static void release(machine *m, word address) {
+    const region *block = address.varying ? NULL : block_at(m, address.bits);
+    if (block) {
+        set_page(&m->memory, &current(m)->contents, frame_at(&m->memory, block->start), NULL);
+    }
+}
+
+static enum outcome reallocate(machine *m, word old, word size, word *address) {
+    range starts = bounds_of_size(m, old), sizes = bounds_of_size(m, size);
+    const region *block = starts.low == starts.high ? block_at(m, starts.low) : NULL;
+    if (starts.high && (!block || !sizes.low)) {
+        report_gap(m, UNBOUNDED_SIZE, sizes.high, fixed(1));
+        return FAILED;
+    }
+    enum outcome outcome = allocate(m, size, UNWRITTEN, address);
+    if (outcome == DONE && block) {
+        uint64_t kept = block->size < sizes.high ? block->size : sizes.high;
+        move_bytes(&m->memory, &current(m)->contents, address->bits, block->start, kept);
+        release(m, old);
+    }
+    return outcome;
+}
+
+static enum outcome allocate_into(machine *m, word pointer, word size) {
+    value block = {0};
+    reach target;
+    resolve(m, pointer, false, &target);
+    bool done = allocate(m, size, UNWRITTEN, &block.words[0]) == DONE &&
+                store(m, &target, m->logic.terms.pointer_bits / 8, &block, fixed(1));
+    return done ? DONE : FAILED;
+}
+
+enum outcome use_heap(machine *m, enum model model, const word arguments[3], word *result) {
+    size_t count = model == ALLOCATE || model == RELEASE ? 1 : 2 + (model == ALLOCATE_INTO);
+    for (size_t i = 0; i < count; i++) {
+        observe(m, BY_ADDRESS, arguments[i]);
+    }
+    switch (model) {
+    case ALLOCATE:
+    case ALLOCATE_ALIGNED:
+        return allocate(m, arguments[count - 1], UNWRITTEN, result);
+    case ALLOCATE_ZEROS:
+        return allocate(m, apply(&m->logic.terms, MULTIPLY, arguments[0], arguments[1], 64), 0,
+                        result);
+    case ALLOCATE_INTO:
+        *result = fixed(0);
+        return allocate_into(m, arguments[0], arguments[2]);
+    case REALLOCATE:
+        return reallocate(m, arguments[0], arguments[1], result);
+    default:
+        release(m, arguments[0]);
+        return DONE;
+    }
+}

@@ -1,0 +1,31 @@
+/* Models of the C library's memory routines, of ctlab's own, and of the common system calls. */
+#ifndef CTLAB_MODELS_H
+#define CTLAB_MODELS_H
+
+#include "access.h"
+
+enum outcome {
+    DONE,
+    DECLINED /* the routine's code must be run */,
+    FAILED /* a gap ends the path */
+};
+
+enum outcome run_model(machine *m, enum model model, const word arguments[3], word *result);
+
+/* The number, then five arguments. */
+enum outcome system_call(machine *m, const word arguments[6], word *result);
+
+/* Fills bytes with the secret that `randombytes` gives. */
+enum outcome draw(machine *m, word address, word size);
+
+/* heap.c */
+enum outcome allocate(machine *m, word size, unsigned flags, word *address);
+enum outcome use_heap(machine *m, enum model model, const word arguments[3], word *result);
+
+/* A size's bounds. When one path is followed, they are those of the sample. */
+static inline range bounds_of_size(machine *m, word size) {
+    return m->progress.exploring ? bounds_under(&m->logic, current(m)->path.guard, size)
+                                 : (range){size.bits, size.bits};
+}
+
+#endif

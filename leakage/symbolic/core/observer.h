@@ -1,0 +1,31 @@
+/* The parts of a machine, and what it tells Python: alarms, and what it could not examine. */
+#ifndef CTLAB_OBSERVER_H
+#define CTLAB_OBSERVER_H
+
+#include "schedule.h"
+
+struct machine {
+    progress progress;
+    logic logic;
+    memory memory;
+    schedule schedule;
+    table blocks;
+    table settled;  /* the events of which Python wants to hear no more */
+    table accesses; /* how often each instruction has had a varying address */
+    invariant between_calls;
+    uint64_t heap_used;
+    frame *registers[REGISTER_BYTES / PAGE_BYTES];
+    value slots[MAX_SLOTS];
+};
+
+static inline state *current(machine *m) {
+    return &m->schedule.current;
+}
+
+/* Returns whether the word may differ between two runs that have so far looked alike. */
+bool observe(machine *m, enum event event, word seen);
+
+/* Reports a gap that arises if `when` is 1. */
+void report_gap(machine *m, enum event event, uint64_t detail, word when);
+
+#endif

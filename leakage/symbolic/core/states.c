@@ -1,0 +1,198 @@
+#include "states.h"
+
+state copy_state(const state *s) {
+    state copy = *s;
+    copy.contents = copy_contents(&s->contents);
+    return copy;
+}
+
+static bool same_bytes(const page *a, const page *b, size_t offset, unsigned bytes) {
+    word x = labels_in(a, offset, bytes), y = labels_in(b, offset, bytes);
+    if (x.varying != y.varying || least(x) != least(y)) {
+        return false;
+    }
+    for (size_t i = 0; i < bytes && x.varying >> 8 * i; i++) {
+        if ((uint8_t)(x.varying >> 8 * i) && a->sources[offset + i] != b->sources[offset + i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool continues_at(const page *p, size_t offset) {
+    return p->sources[offset] % 8 && p->sources[offset] == p->sources[offset - 1] + 1;
+}
+
+typedef struct {
+    logic *logic;
+    word choice;
+    diagram guards[2];
+    uint32_t replaced; /* the counters that new ones have taken the place of */
+} merging;
+
+enum { GREATEST_COUNTER = 1 << 16 };
+
+static bool is_counter(terms *t, word a) {
+    return !a.secret && weight_of(t, a) < HEAVY && bounds_of(t, a).high < GREATEST_COUNTER;
+}
+
+/* A counter that coins move is best known by its bounds, which each path's guard can tighten. */
+static word merged(merging *m, word first, word second) {
+    terms *t = &m->logic->terms;
+    if (!(first.varying | second.varying) || !is_coin(m->logic, m->choice) ||
+        !is_counter(t, first) || !is_counter(t, second)) {
+        return select_word(t, m->choice, first, second);
+    }
+    range a = bounds_under(m->logic, m->guards[0], first);
+    range b = bounds_under(m->logic, m->guards[1], second);
+    m->replaced |= counter_in(m->logic, first) | counter_in(m->logic, second);
+    return ranged(t, choose(m->choice, first, second), hull_of(a, b));
+}
+
+/* Each field gets a term of its own. Bytes are halved unless a term spans the middle. */
+static void merge_field(merging *m, page *into, const page *other, size_t offset, unsigned bytes) {
+    if (same_bytes(into, other, offset, bytes)) {
+        return;
+    }
+    size_t middle = offset + bytes / 2;
+    bool has_terms =
+        labels_in(into, offset, bytes).varying | labels_in(other, offset, bytes).varying;
+    if (bytes > 1 && (has_terms || bytes == 8) && !continues_at(into, middle) &&
+        !continues_at(other, middle)) {
+        merge_field(m, into, other, offset, bytes / 2);
+        merge_field(m, into, other, middle, bytes / 2);
+        return;
+    }
+    word first = word_in(&m->logic->terms, into, offset, bytes);
+    set_word(into, offset, bytes,
+             merged(m, first, word_in(&m->logic->terms, other, offset, bytes)));
+}
+
+uint64_t merge(memory *m, logic *l, state *into, state *other) {
+    merging paths = {l, .guards = {into->path.guard, other->path.guard}};
+    paths.choice = unite(l, &into->path, other->path);
+    uint64_t work = m->written_count / 16;
+    /* Backwards, since a block's first frame tells whether it was live, and is the first written.
+     */
+    for (size_t i = m->written_count; i-- > 1;) {
+        frame *f = m->written[i];
+        const page *theirs = page_of(&other->contents, f);
+        if (page_of(&into->contents, f) == theirs || !is_live(&other->contents, f)) {
+            continue;
+        }
+        if (!is_live(&into->contents, f)) {
+            set_page(m, &into->contents, f, own_page(&other->contents, f));
+            continue;
+        }
+        page *ours = writable_page(m, &into->contents, f);
+        for (size_t offset = 0; offset < PAGE_BYTES; offset += 8) {
+            merge_field(&paths, ours, theirs, offset, 8);
+        }
+        work += 16;
+    }
+    into->path.guard = without(l, into->path.guard, paths.replaced);
+    into->drawn = into->drawn == other->drawn ? into->drawn : UNCOUNTED;
+    free_contents(m, &other->contents);
+    return work;
+}
+
+invariant new_invariant(const logic *l, const state *s, const progress *p) {
+    invariant fresh = {.state = copy_state(s), .work = p->work};
+    memcpy(fresh.first_terms, l->terms.counts, sizeof fresh.first_terms);
+    return fresh;
+}
+
+enum { UNIT = 4 /* bytes that are widened together */, NARROW_BITS = 20, WORK_FOR_A_ROUND = 20000 };
+
+typedef struct {
+    logic *logic;
+    const invariant *invariant;
+    diagram old_guard, new_guard;
+    bool gentle;
+} widening;
+
+/* Whether the widening itself put this unit there, so that it stands for any value that fits. */
+static bool is_free(const invariant *known, uint64_t source) {
+    uint64_t term = source / 8;
+    return (kind_of(term) == KEPT || kind_of(term) == UNKNOWN) &&
+           number_of(term) > known->first_terms[kind_of(term)];
+}
+
+static uint64_t whole_bytes(uint64_t mask) {
+    return mask ? upwards(UINT64_C(1) << __builtin_ctzll(mask) / 8 * 8) & ones(8 * UNIT) : 0;
+}
+
+/* Returns whether the old unit covers the new one already; and if not, sets a unit that does. */
+static bool cover_unit(const widening *w, const page *old, const page *new, size_t offset,
+                       word *wider) {
+    terms *t = &w->logic->terms;
+    word a = labels_in(old, offset, UNIT), b = labels_in(new, offset, UNIT);
+    bool was_free = is_free(w->invariant, old->sources[offset]);
+    a.term = was_free ? old->sources[offset] / 8 : 0;
+    range known = bounds_of(t, a), next = bounds_of(t, b);
+    bool is_number = !(a.secret | b.secret) && a.varying >> NARROW_BITS == 0;
+    if (was_free ? node_of(t, a.term) || (is_number && w->gentle) : is_number) {
+        known =
+            was_free ? known : bounds_under(w->logic, w->old_guard, word_in(t, old, offset, UNIT));
+        next = bounds_under(w->logic, w->new_guard, word_in(t, new, offset, UNIT));
+        b.varying &= downwards(next.low ^ next.high);
+        b.bits = (b.bits & downwards(next.low ^ next.high)) |
+                 (next.low & ~downwards(next.low ^ next.high));
+    }
+    uint64_t new_bits = (b.varying | (a.bits ^ b.bits)) & ~a.varying;
+    bool in_bounds = next.low >= known.low && next.high <= known.high;
+    if (was_free && !new_bits && !(b.secret & ~a.secret) && in_bounds) {
+        return true;
+    }
+    word labels = labelled(a.bits, a.varying | new_bits, a.secret | b.secret);
+    range hull = hull_of(known, next);
+    if (!w->gentle) {
+        labels.varying |= whole_bytes(in_bounds ? new_bits : labels.varying);
+        labels.secret |= whole_bytes(b.secret & ~a.secret) & labels.varying * (a.secret != 0);
+        hull = (range){0, UINT64_MAX};
+    }
+    labels.varying |= labels.secret;
+    *wider = ranged(t, labels, hull);
+    return !wider->varying && same(*wider, labels_in(old, offset, UNIT));
+}
+
+/* The guard loses first what it says of unknowns, and then all. */
+static bool cover_guard(logic *l, invariant *into, diagram guard) {
+    diagram *known = &into->state.path.guard;
+    if (implies(l, guard, *known)) {
+        return true;
+    }
+    diagram inputs[2] = {without(l, *known, UNKNOWN_SUPPORT), without(l, guard, UNKNOWN_SUPPORT)};
+    diagram wider = either(&l->diagrams, inputs[0], inputs[1]);
+    *known = into->guard_losses++ || l->diagrams.overrun ? ALWAYS : wider;
+    return false;
+}
+
+bool cover(memory *m, logic *l, invariant *into, const state *s, const progress *p) {
+    contents *known = &into->state.contents;
+    uint64_t rounds = p->precision.gentle_rounds;
+    bool gentle = into->rounds++ < rounds && p->work - into->work < rounds * WORK_FOR_A_ROUND;
+    widening w = {l, into, into->state.path.guard, s->path.guard, gentle};
+    bool covered = true;
+    for (size_t i = 1; i < m->written_count; i++) {
+        frame *f = m->written[i];
+        const page *new = page_of(&s->contents, f);
+        /* A block that the invariant lacks can be neither read nor written from it unnoticed. */
+        if (page_of(known, f) == new || !is_live(known, f) || !is_live(&s->contents, f)) {
+            continue;
+        }
+        for (size_t offset = 0; offset < PAGE_BYTES; offset += UNIT) {
+            word wider;
+            if (!same_bytes(page_of(known, f), new, offset, UNIT) &&
+                !cover_unit(&w, page_of(known, f), new, offset, &wider)) {
+                set_word(writable_page(m, known, f), offset, UNIT, wider);
+                covered = false;
+            }
+        }
+    }
+    if (into->state.drawn != s->drawn && into->state.drawn != UNCOUNTED) {
+        into->state.drawn = UNCOUNTED;
+        covered = false;
+    }
+    return cover_guard(l, into, s->path.guard) && covered;
+}

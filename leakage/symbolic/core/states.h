@@ -1,0 +1,37 @@
+/* A state stands for all the runs that have reached one instruction by some set of paths. Where
+ * paths meet, their states are merged; round a loop, they are widened until nothing new appears. */
+#ifndef CTLAB_STATES_H
+#define CTLAB_STATES_H
+
+#include "memory.h"
+
+#define UNCOUNTED UINT64_MAX
+
+typedef struct {
+    contents contents;
+    path path;
+    uint64_t address, caller;
+    uint64_t drawn; /* bytes of randomness so far, or UNCOUNTED */
+    size_t stack;   /* its calls, as a number of schedule.h */
+    unsigned merges;
+} state;
+
+/* A state that has been run from, and that later states at its instruction are compared with. */
+typedef struct {
+    state state;
+    uint64_t first_terms[POINTER]; /* later terms in it stand for any value that fits */
+    uint64_t work;                 /* that had been done when it was made */
+    unsigned rounds, guard_losses;
+} invariant;
+
+state copy_state(const state *s);
+
+/* Makes `into` stand for the runs of both, and frees `other`. Returns the work done. */
+uint64_t merge(memory *m, logic *l, state *into, state *other);
+
+invariant new_invariant(const logic *l, const state *s, const progress *p);
+
+/* Widens the invariant to cover the state. Returns whether it did so already. */
+bool cover(memory *m, logic *l, invariant *into, const state *s, const progress *p);
+
+#endif

@@ -1,0 +1,282 @@
+#include "steps.h"
+#include "compute.h"
+#include "models.h"
+
+enum { MOST_TARGETS = 512, GENERAL_REGISTERS_END = 144 /* on x86-64; Arm's end sooner */ };
+
+static word operand(const machine *m, const step *s, size_t index) {
+    return m->slots[s->operands[index]].words[0];
+}
+
+static void get_register(machine *m, const step *s) {
+    unsigned bytes = size_in_bytes(s);
+    for (unsigned done = 0; done < bytes; done += 8) {
+        uint64_t at = s->immediate + done;
+        const page *p = page_of(&current(m)->contents, m->registers[at / PAGE_BYTES]);
+        m->slots[s->result].words[done / 8] =
+            word_in(&m->logic.terms, p, at % PAGE_BYTES, bytes < 8 ? bytes : 8);
+    }
+}
+
+static void put_register(machine *m, const step *s) {
+    unsigned bytes = size_in_bytes(s);
+    for (unsigned done = 0; done < bytes; done += 8) {
+        uint64_t at = s->immediate + done;
+        frame *f = m->registers[at / PAGE_BYTES];
+        page *p = own_page(&current(m)->contents, f);
+        p = p && p->users == 1 ? p : writable_page(&m->memory, &current(m)->contents, f);
+        set_word(p, at % PAGE_BYTES, bytes < 8 ? bytes : 8,
+                 m->slots[s->operands[0]].words[done / 8]);
+    }
+}
+
+/* A function of VEX's that works on a register file. It gets one of three vectors: the first two
+ * operands, and the result. The other operands are its arguments. */
+static void call_on_registers(machine *m, const step *s) {
+    _Alignas(16) uint64_t file[6] = {0};
+    for (size_t i = 0; i < 4; i++) {
+        file[i] = m->slots[s->operands[i / 2]].words[i % 2].bits;
+    }
+    uint64_t arguments[5] = {(uintptr_t)file};
+    for (size_t i = 1; i < 5; i++) {
+        arguments[i] = operand(m, s, i + 1).bits;
+    }
+    call_helper(s->immediate, arguments);
+    m->slots[s->result] = (value){{fixed(file[4]), fixed(file[5])}};
+}
+
+/* Narrows the current path to where a bit is `wanted`. False if it never is. */
+static bool assume(machine *m, word bit, bool wanted) {
+    if (!bit.varying || !m->progress.exploring) {
+        return (bit.bits != 0) == wanted;
+    }
+    path *on = &current(m)->path;
+    diagram condition = condition_of(&m->logic, bit, on);
+    path narrower = assuming(&m->logic, *on, condition, wanted);
+    *on = narrower.guard == NEVER ? *on : narrower;
+    return narrower.guard != NEVER;
+}
+
+/* The operands are the address, whether the access happens, and the value to store. */
+static bool access_memory(machine *m, const step *s) {
+    word address = operand(m, s, 0), when = operand(m, s, 1);
+    bool seen = !(s->flags & UNSEEN), goes_on = true;
+    if (seen) {
+        observe(m, BY_ADDRESS, when);
+    }
+    m->slots[s->result] = (value){0};
+    path outside = current(m)->path;
+    if (assume(m, when, true)) {
+        reach r;
+        bool secret = address.secret && (!seen || observe(m, BY_ADDRESS, address));
+        if (!(s->flags & HINT)) {
+            resolve(m, address, secret, &r);
+            if (s->opcode == LOAD) {
+                m->slots[s->result] = load(m, &r, size_in_bytes(s));
+            } else {
+                goes_on = store(m, &r, size_in_bytes(s), &m->slots[s->operands[2]], when);
+            }
+        }
+    }
+    current(m)->path = outside;
+    return goes_on;
+}
+
+/* After `test eax, eax; jne`, a compiler knows that eax is zero, and may use it as the constant. */
+static void learn_equality(machine *m, state *s, word condition, bool is_set) {
+    terms *t = &m->logic.terms;
+    const node *n = node_of(t, condition.term);
+    for (; n && (n->opcode == AND || n->opcode == XOR) && same(n->operands[1], fixed(1));
+         n = node_of(t, n->operands[0].term)) {
+        is_set ^= n->opcode == XOR;
+    }
+    bool is_equality = n && n->opcode == EQUAL && !n->operands[1].varying && is_set;
+    word known = is_equality ? n->operands[0] : condition;
+    word number = is_equality ? n->operands[1] : fixed(0);
+    unsigned bytes = t->pointer_bits / 8;
+    for (uint64_t at = 0; is_equality && at < GENERAL_REGISTERS_END; at += bytes) {
+        const page *p = page_of(&s->contents, m->registers[0]);
+        if (p->sources[at] == 8 * known.term && same(word_in(t, p, at, bytes), known)) {
+            write_word(&m->memory, &s->contents, at, bytes, number);
+        }
+    }
+}
+
+/* Returns whether the current state jumps. If it can go either way, a copy of it does. */
+static bool branch(machine *m, word bit, uint64_t target) {
+    state *now = current(m);
+    observe(m, BY_BRANCH, bit);
+    if (!bit.varying || !m->progress.exploring) {
+        return bit.bits;
+    }
+    diagram condition = condition_of(&m->logic, bit, &now->path);
+    path taken = assuming(&m->logic, now->path, condition, true);
+    path passed = assuming(&m->logic, now->path, condition, false);
+    if (taken.guard != NEVER && passed.guard != NEVER) {
+        state forked = copy_state(now);
+        forked.path = taken;
+        forked.address = target;
+        learn_equality(m, &forked, bit, true);
+        add_fork(&m->schedule, forked, condition);
+        now->path = passed;
+    }
+    learn_equality(m, now, bit, passed.guard == NEVER);
+    return passed.guard == NEVER;
+}
+
+static bool jump(machine *m, const step *s, word target) {
+    state *now = current(m);
+    uint64_t targets[MOST_TARGETS];
+    size_t count = 1;
+    targets[0] = target.bits;
+    observe(m, BY_BRANCH, target);
+    if (target.varying && m->progress.exploring) {
+        count = values_under(&m->logic, now->path.guard, target, targets, MOST_TARGETS);
+    }
+    if (count == 0) {
+        report_gap(m, UNBOUNDED_JUMP, 0, fixed(1));
+        return false;
+    }
+    path all = now->path;
+    for (size_t i = count; count > 1 && i-- > 0;) {
+        word is_this = holds(&m->logic.terms, EQUAL, target, fixed(targets[i]), 64);
+        now->path = all;
+        diagram condition = condition_of(&m->logic, is_this, &now->path);
+        now->path = assuming(&m->logic, now->path, condition, true);
+        if (i > 0 && now->path.guard != NEVER) {
+            state forked = copy_state(now);
+            jump_to(&m->schedule, &forked, targets[i], s->flags, s->immediate);
+            add_fork(&m->schedule, forked, condition);
+        }
+    }
+    jump_to(&m->schedule, now, targets[0], s->flags, s->immediate);
+    return now->path.guard != NEVER;
+}
+
+/* The runs that trap go no further, and show nothing more. Whether they do may show a secret. */
+static bool survive_trap(machine *m, const step *s, word traps) {
+    if (s->flags == NO_MODEL) {
+        if (m->progress.exploring ? greatest(traps) : traps.bits) {
+            report_gap(m, NO_MODEL, s->immediate, m->progress.exploring ? traps : fixed(1));
+        }
+        return assume(m, traps, false);
+    }
+    observe(m, s->flags, traps); // NOLINT(*.EnumCastOutOfRange): steps are made from it
+    if (assume(m, traps, false)) {
+        return true;
+    }
+    report_gap(m, CRASH, 0, fixed(1));
+    return false;
+}
+
+/* A model's operands are three arguments, then where to go if it declines: when exploring, and when
+ * following one path. */
+static enum outcome leave_to_system(machine *m, const step *s) {
+    word arguments[6], *result = m->slots[s->result].words;
+    for (size_t i = 0; i < 6; i++) {
+        arguments[i] = operand(m, s, i);
+    }
+    if (s->opcode == SYSTEM_CALL) {
+        return system_call(m, arguments, result);
+    }
+    if (s->opcode == IDENTIFY) {
+        memcpy(result, arguments, 4 * sizeof *result);
+        if (m->progress.identify(result)) {
+            return DONE;
+        }
+        report_gap(m, NO_MODEL, s->immediate, fixed(1));
+        return FAILED;
+    }
+    enum outcome outcome = run_model(m, (enum model)s->immediate, arguments, result);
+    if (outcome == DECLINED) {
+        current(m)->address = arguments[m->progress.exploring ? 3 : 4].bits;
+    }
+    return outcome;
+}
+
+static word arbitrary(machine *m, const step *s) {
+    uint64_t all = ones(s->lane_bits), secret = s->flags & SECRET ? all : 0;
+    m->progress.unrepeatable |= s->immediate;
+    return named(&m->logic.terms, UNKNOWN, labelled(0, all, secret));
+}
+
+static void note_use(machine *m, const step *s, bool by_harness) {
+    for (unsigned i = 0; !by_harness && !m->progress.used_secret && 8 * i < size_in_bytes(s); i++) {
+        m->progress.used_secret = m->slots[s->result].words[i].secret != 0;
+    }
+}
+
+bool run_block(machine *m, step *s) {
+    progress *p = &m->progress;
+    terms *t = &m->logic.terms;
+    for (bool by_harness = true;; s++) {
+        if (s->opcode <= FLOAT_EQUAL && s->lanes == 1) {
+            m->slots[s->result].words[0] =
+                apply(t, s->opcode, operand(m, s, 0), operand(m, s, 1), s->lane_bits);
+            continue;
+        }
+        switch (s->opcode) {
+        case INSTRUCTION:
+            p->instructions++;
+            p->address = s->immediate;
+            current(m)->caller = s->flags & COMPILED ? s->immediate : current(m)->caller;
+            by_harness = s->flags & HARNESS;
+            s->flags |= p->exploring ? EXECUTED : 0;
+            break;
+        case GET:
+            get_register(m, s);
+            note_use(m, s, by_harness);
+            break;
+        case PUT:
+            put_register(m, s);
+            break;
+        case CALL_ON_REGISTERS:
+            call_on_registers(m, s);
+            break;
+        case LOAD:
+        case STORE:
+            if (!access_memory(m, s)) {
+                return false;
+            }
+            note_use(m, s, by_harness);
+            break;
+        case ARBITRARY:
+            m->slots[s->result].words[0] = arbitrary(m, s);
+            break;
+        case IDENTIFY:
+        case SYSTEM_CALL:
+        case MODEL: {
+            enum outcome outcome = leave_to_system(m, s);
+            if (outcome != DONE) {
+                return outcome == DECLINED;
+            }
+            break;
+        }
+        case OBSERVE:
+            for (unsigned i = 0; 8 * i < size_in_bytes(s); i++) {
+                observe(m, s->flags, m->slots[s->operands[0]].words[i]);
+            }
+            break;
+        case TRAP:
+            if (!survive_trap(m, s, operand(m, s, 0))) {
+                return false;
+            }
+            break;
+        case BRANCH:
+            if (branch(m, operand(m, s, 0), s->immediate)) {
+                current(m)->address = s->immediate;
+                return true;
+            }
+            break;
+        case JUMP:
+            return jump(m, s, operand(m, s, 0));
+        case STOP:
+            if (s->flags) {
+                report_gap(m, s->flags, s->immediate, fixed(1));
+            }
+            return false;
+        default:
+            m->slots[s->result] = compute(t, s, m->slots);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+/* The system calls of x86-64 Linux that cryptographic code commonly makes. Each succeeds. */
+#define _GNU_SOURCE /* NOLINT(*-reserved-identifier): for the names of advice */
+#include "models.h"
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+static bool keeps_contents(word advice) {
+    uint64_t number = (uint32_t)advice.bits;
+    return !advice.varying &&
+           (number <= MADV_WILLNEED || number == MADV_DONTDUMP || number == MADV_DODUMP ||
+            number == MADV_DONTFORK || number == MADV_WIPEONFORK || number == MADV_HUGEPAGE);
+}
+
+static bool maps_zeros(const word arguments[5]) {
+    uint64_t flags = arguments[3].bits;
+    return !(arguments[2].varying | arguments[3].varying) && !(arguments[2].bits & PROT_EXEC) &&
+           flags & MAP_ANONYMOUS && !(flags & MAP_FIXED);
+}
+
+/* How many arguments it has, or -1 if it has no model. */
+static int count_arguments(uint64_t number, const word arguments[5]) {
+    switch (number) {
+    case SYS_getpid:
+    case SYS_gettid:
+    case SYS_sched_yield:
+    case SYS_munlockall:
+        return 0;
+    case SYS_mlockall:
+        return 1;
+    case SYS_mlock:
+    case SYS_munlock:
+    case SYS_munmap:
+        return 2;
+    case SYS_getrandom:
+    case SYS_mlock2:
+    case SYS_mprotect:
+        return 3;
+    case SYS_madvise:
+        return keeps_contents(arguments[2]) ? 3 : -1;
+    case SYS_mmap:
+        return maps_zeros(arguments) ? 4 : -1;
+    case SYS_futex: /* with one thread, there is none to wake, and none to wait for */
+        return !arguments[1].varying && (arguments[1].bits & FUTEX_CMD_MASK) == FUTEX_WAKE ? 3 : -1;
+    default:
+        return -1;
+    }
+}
+
+enum outcome system_call(machine *m, const word arguments[6], word *result) {
+    terms *t = &m->logic.terms;
+    word number = *arguments++;
+    int count = number.varying ? -1 : count_arguments(number.bits, arguments);
+    if (count < 0) {
+        report_gap(m, UNKNOWN_SYSTEM_CALL, number.bits, fixed(1));
+        return FAILED;
+    }
+    for (int i = 0; i < count; i++) {
+        observe(m, BY_ADDRESS, arguments[i]);
+    }
+    switch (number.bits) {
+    case SYS_getrandom:
+        m->progress.asked_kernel = true;
+        *result = arguments[1];
+        return draw(m, arguments[0], arguments[1]);
+    case SYS_mmap: /* whole pages */
+        return allocate(
+            m, apply(t, AND, apply(t, ADD, arguments[1], fixed(4095), 64), fixed(~4095ULL), 64), 0,
+            result);
+    case SYS_getpid:
+    case SYS_gettid:
+        m->progress.unrepeatable = true;
+        *result = named(t, UNKNOWN, labelled(1, ones(22), 0));
+        return DONE;
+    default:
+        *result = fixed(0);
+        return DONE;
+    }
+}

@@ -1,0 +1,191 @@
+"""What a proof leaves out, and what it rests on, as entries for the ledger."""
+
+import re
+from collections.abc import Iterator
+
+from ctlab.harness.processors import NATIVE
+from ctlab.harness.records import Assumption, Gap
+from ctlab.harness.subjects.base import Operation
+from ctlab.harness.subjects.source_scan import defines_function, read_code
+from ctlab.leakage.own_code import CodeMap
+from ctlab.leakage.symbolic import routines
+from ctlab.leakage.symbolic.core import C
+from ctlab.leakage.symbolic.machine import End, Machine, Place
+from ctlab.leakage.symbolic.places import Places
+from ctlab.leakage.symbolic.proof import Proof
+
+_GENERATOR = "(?:PQCLEAN_)?randombytes"
+_PIN = "If only some processors matter, name one with --cpu."
+_BOUND = "Bound the index or the length in the code, or give the argument a `min` and a `max`."
+_OBSTACLES = {
+    C.NO_CODE: (
+        "memory",
+        "Some path jumps to where no code is.",
+        "Check the pointer that it calls.",
+    ),
+    C.CRASH: ("memory", "On some path, `{text}` always traps.", "Repair the fault."),
+    C.STRAY_LOAD: (
+        "memory",
+        "`{text}` can read {where}.",
+        "Repair the overrun, or declare the buffer's real size.",
+    ),
+    C.STRAY_STORE: (
+        "memory",
+        "`{text}` can write {where}.",
+        "Repair the overrun, or declare the buffer's real size.",
+    ),
+    C.UNBOUNDED_STORE: ("memory", "`{text}` was not shown to write within one buffer.", _BOUND),
+    C.UNBOUNDED_JUMP: ("jump", "The targets of `{text}` could not be listed.", _BOUND),
+    C.UNBOUNDED_SIZE: (
+        "memory",
+        "An allocation's size, or the block that it replaces, has no known bound.",
+        _BOUND,
+    ),
+    C.UNKNOWN_SYSTEM_CALL: (
+        "system-call",
+        "It makes system call {number}, which has no model.",
+        "Check the part that makes no such call. Forks, threads and files are not followed.",
+    ),
+    C.NO_MODEL: (
+        "instruction",
+        "The interpreter has no model of `{text}`: {reason}.",
+        "Build without that instruction.",
+    ),
+}
+_ENDS = {
+    End.OUT_OF_TIME: Gap(
+        "limit", "Not every path was explored: the time was up.", "Raise --seconds."
+    ),
+    End.OUT_OF_WORK: Gap(
+        "limit",
+        "Not every path was explored within the limit on work.",
+        "Raise --seconds, or narrow the bounds of public lengths.",
+    ),
+    End.OUT_OF_ROOM: Gap(
+        "limit",
+        "Not every path was explored within the limit on memory.",
+        "Check a smaller operation, or narrow the bounds of public lengths.",
+    ),
+    End.NEVER_RETURNED: Gap(
+        "vacuous", "No path through the operation returns.", "Repair the fault."
+    ),
+    End.RETURNED: Gap(
+        "state",
+        "What the operation keeps between calls was still changing at the last call explored.",
+        "Keep that state in an argument.",
+    ),
+}
+_MODEL = Assumption(
+    "model",
+    "An observer sees jumps, addresses and the operands of divisions and square roots. Other"
+    " instructions take constant time; speculation and power are not seen.",
+)
+_ARGUMENTS = Assumption(
+    "arguments",
+    "Arguments have their declared sizes and any alignment, and do not overlap. The stack and the"
+    " heap have the alignment of a usual run. Only this operation is called, by one thread.",
+)
+_LIBRARY = Assumption(
+    "library",
+    "The C library's memory and string routines show no more than plain versions of them do."
+    " Allocations and system calls succeed.",
+)
+
+
+class Coverage:
+    def __init__(
+        self, operation: Operation, machine: Machine, owners: CodeMap, places: Places
+    ) -> None:
+        self._operation = operation
+        self._machine = machine
+        self._owners = owners
+        self._places = places
+
+    def gaps(self, proof: Proof) -> Iterator[Gap]:
+        for place, number in proof.obstacles.items():
+            yield self._obstacle(place, number)
+        if not proof.is_settled and not (proof.end == End.NEVER_RETURNED and proof.obstacles):
+            yield _ENDS[proof.end]
+        if proof.is_complete and not proof.used_secret:
+            yield Gap(
+                "vacuous",
+                "No path reads the secret, so nothing was checked.",
+                "If it needs setting up first, check a function that does both.",
+            )
+        if not proof.asked_kernel and self._runs_own_generator(proof):
+            yield Gap(
+                "randomness",
+                "The subject runs a randombytes of its own, whose output is not known as secret.",
+                "Leave that generator out, and ctlab supplies one.",
+                function="randombytes",
+            )
+        machine = self._machine
+        is_remembered = machine.snapshot.resolvers and not proof.asked_processor_at_start
+        if machine.processor.pinned != NATIVE and (
+            self._reached(proof, routines.READS_PROCESSOR)
+            or (is_remembered and not machine.processor.asked)
+        ):
+            yield Gap(
+                "processor",
+                "It may choose code by what the loader learnt of this machine's processor.",
+                "Check for this machine alone, with --cpu native.",
+            )
+
+    def assumptions(self, proof: Proof) -> Iterator[Assumption]:
+        machine = self._machine
+        yield from (_MODEL, _ARGUMENTS, *self._operation.assumptions())
+        used = {
+            r.model for address, r in machine.code.routines.items() if address in proof.executed
+        }
+        if (
+            used - {C.DECLASSIFY, C.READ_TAPE, C.DRAW}
+            or "syscall" in machine.code.questions.values()
+        ):
+            yield _LIBRARY
+        if C.DECLASSIFY in used:
+            yield Assumption("declassification", "What the code declassifies is public.")
+        if pinned := machine.processor.pinned:
+            which = "this machine's" if pinned == NATIVE else pinned
+            yield Assumption("processor", f"The processor is {which} (--cpu).")
+        if self._reached(proof, routines.READS_ENVIRONMENT):
+            yield Assumption(
+                "environment", "It reads environment variables, which are as in this run."
+            )
+
+    def _reached(self, proof: Proof, names: tuple[str, ...]) -> bool:
+        return not proof.executed.isdisjoint(routines.addresses_of(self._machine.snapshot, names))
+
+    def _obstacle(self, place: Place, number: int) -> Gap:
+        machine, finding = self._machine, self._places.finding_at(place)
+        kind, detail, remedy = _OBSTACLES[place.event]
+        routine = finding.detail.removeprefix("inside ") if place.in_library else ""
+        detail = detail.format(
+            text=finding.instruction if place.event == C.NO_MODEL or not routine else routine,
+            where=self._where(number),
+            number=number,
+            reason=machine.code.reasons[number] if place.event == C.NO_MODEL else "",
+        )
+        if place.event == C.NO_MODEL and machine.processor.asked and not machine.processor.pinned:
+            remedy = _PIN
+        return Gap(kind, detail, remedy, finding.file, finding.line, finding.function)
+
+    def _where(self, cell: int) -> str:
+        architecture, parts = self._machine.snapshot.architecture, self._machine.parts
+        if 0 <= (index := cell - architecture.zones >> C.ZONE_SHIFT) < len(parts):
+            return f"outside the {parts[index].size:,} bytes of `{parts[index].name}`"
+        if cell in architecture.heap:
+            return "outside an allocated block, or in a freed one"
+        return "at an address that it may not"
+
+    def _runs_own_generator(self, proof: Proof) -> bool:
+        """By its source, since a compiler may fold it away; and by the code that ran."""
+        for path in self._operation.build.recipe.sources:
+            text = read_code(path) if path.suffix == ".c" else ""
+            calls = re.search(rf"[;{{}})=(,]\s*{_GENERATOR}\s*\(", text)
+            if calls and defines_function(text, _GENERATOR):
+                return True
+        if not self._operation.build.library.is_users:
+            return False
+        ours = [each for each in proof.executed if self._owners.brought.contains(each)]
+        names = self._places.debug.functions_at(ours)
+        return any(re.fullmatch(_GENERATOR, name) for name in names)

@@ -1,0 +1,164 @@
+"""Explores every path of every call at once, and settles each alarm as it arises."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ctlab.leakage.symbolic import solver
+from ctlab.leakage.symbolic.core import C, Precision, Word
+from ctlab.leakage.symbolic.machine import ALARMS, End, Machine, Place
+from ctlab.leakage.symbolic.solver import Candidate
+from ctlab.leakage.symbolic.trial import Trial
+
+_NEVER = 1 << 62
+_ALWAYS = 1  # as a guard
+_VAGUE = (C.STRAY_STORE, C.UNBOUNDED_STORE, C.UNBOUNDED_JUMP, C.UNBOUNDED_SIZE, C.NO_CODE)
+_MOST_CALLS = 120
+_WORK_FOR_EXACT_CALLS = 3_000_000
+_MOST_REFUTATIONS, _MOST_CANDIDATES, _MOST_DEEP_QUESTIONS = 300, 3, 4
+WORK_AFTER_A_LEAK = 1_000_000
+"""One leak settles the verdict. The search for more goes on for this long."""
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """Each is sound. They differ in what they can decide, and at what cost."""
+
+    precision: Precision
+    exact_calls: int
+    is_first_try: bool = False
+    """It gives up where widening may have cost it a bound, and asks the solver nothing deep."""
+
+
+QUICK = Strategy(Precision(_NEVER, 20_000, 8_000, 10, 64, False), exact_calls=1, is_first_try=True)
+PATIENT = Strategy(Precision(_NEVER, 1_000_000, 50_000, 70, 4096, True), exact_calls=40)
+HASTY = Strategy(Precision(0, 0, 0, 3, 16, False), exact_calls=1)
+
+
+@dataclass
+class Proof:
+    """What one exploration established. It proves something only if it `is_complete`."""
+
+    end: End = End.RETURNED
+    alarms: dict[Place, Candidate | None] = field(default_factory=dict)
+    """Those that were not refuted, with the last inputs that the solver proposed."""
+    obstacles: dict[Place, int] = field(default_factory=dict)
+    """Where some path could not be followed, with the core's number for the address or reason."""
+    executed: frozenset[int] = frozenset()
+    calls: int = 0
+    is_settled: bool = False
+    """No further call can start from a state that was not explored."""
+    used_secret: bool = False
+    asked_kernel: bool = False
+    asked_processor_at_start: bool = False
+    paths: int = 0
+    instructions: int = 0
+    questions: int = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_settled and not self.obstacles
+
+
+class Prover:
+    """`is_decided` says whether an alarm needs no more work: it is accepted, or confirmed.
+    `confirm` tries a candidate, and says whether it is a witness."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        is_decided: Callable[[Place], bool],
+        confirm: Callable[[Place, Candidate], bool],
+        deadline: float,
+    ) -> None:
+        self._machine = machine
+        self._is_decided = is_decided
+        self._confirm = confirm
+        self._deadline = deadline
+        self._deep_questions = 0
+
+    def explore(self, sample: Trial, strategy: Strategy, work: int) -> Proof:
+        machine, progress = self._machine, self._machine.progress
+        proof = self._proof = Proof()
+        self._strategy = strategy
+        self._refutations, self._candidates = Counter[Place](), Counter[Place]()
+        machine.begin(sample, self._hear, work, strategy.precision)
+        proof.end = machine.start_up(self._deadline)
+        proof.asked_processor_at_start = bool(machine.inputs.processor)
+        progress.used_secret = False
+        while proof.end == End.RETURNED and proof.calls < _MOST_CALLS:
+            is_cheap = proof.calls <= strategy.exact_calls and progress.work < _WORK_FOR_EXACT_CALLS
+            proof.is_settled = machine.is_settled(widening=proof.calls > 1 and not is_cheap)
+            if proof.is_settled:
+                break
+            proof.end = machine.run_call(sample.calls[-1], self._deadline)
+            proof.calls += 1
+        # If a later call always ends the program, there is none after it.
+        proof.is_settled |= proof.end == End.NEVER_RETURNED and proof.calls > 1
+        proof.executed = machine.code.take_executed()
+        proof.used_secret, proof.asked_kernel = (
+            bool(progress.used_secret),
+            bool(progress.asked_kernel),
+        )
+        proof.paths, proof.instructions = progress.forks + 1, progress.instructions
+        return proof
+
+    def _hear(self, place: Place, seen: Word, guard: int) -> int:
+        proof = self._proof
+        if place.event not in ALARMS:
+            return self._meet_obstacle(place, seen.bits, guard)
+        if self._is_decided(place):
+            proof.alarms.setdefault(place, None)
+            return int(C.SETTLED)
+        answer = self._ask(place, guard, seen)
+        if answer.impossible:
+            return int(C.HARMLESS)
+        proof.alarms[place] = answer.candidate or proof.alarms.get(place)
+        self._candidates[place] += 1
+        if self._is_decided(place):
+            machine = self._machine
+            machine.work_limit = min(machine.work_limit, machine.progress.work + WORK_AFTER_A_LEAK)
+        gives_up = self._is_decided(place) or self._candidates[place] >= _MOST_CANDIDATES
+        return int(C.SETTLED if gives_up else C.UNSETTLED)
+
+    def _meet_obstacle(self, place: Place, number: int, guard: int) -> int:
+        """The solver may show that no run gets there."""
+        may_ask = guard != _ALWAYS and self._refutations[place] < _MOST_REFUTATIONS
+        if (
+            self._strategy.is_first_try
+            and self._machine.progress.widenings
+            and place.event in _VAGUE
+        ):
+            self._machine.work_limit = 0
+        elif may_ask and self._put(place, guard, None, deep=False)[1]:
+            return int(C.HARMLESS)
+        self._proof.obstacles[place] = number
+        return int(C.SETTLED)
+
+    def _ask(self, place: Place, guard: int, seen: Word) -> solver.Answer:
+        """First of a shallow slice, and if that settles nothing, of a deep one."""
+        if self._refutations[place] >= _MOST_REFUTATIONS:
+            return solver.Answer()
+        answer, is_settled = self._put(place, guard, seen, deep=False)
+        may_deepen = not self._candidates[place] and self._deep_questions < _MOST_DEEP_QUESTIONS
+        if (
+            is_settled
+            or self._strategy.is_first_try
+            or not may_deepen
+            or (answer.candidate and not answer.is_cut)
+        ):
+            return answer
+        deeper, is_settled = self._put(place, guard, seen, deep=True)
+        self._deep_questions += not is_settled
+        return deeper if is_settled else answer
+
+    def _put(
+        self, place: Place, guard: int, seen: Word | None, deep: bool
+    ) -> tuple[solver.Answer, bool]:
+        """The solver's answer, and whether it settles the matter."""
+        answer = solver.ask(self._machine, guard, seen, self._deadline, deep)
+        self._proof.questions += 1
+        self._refutations[place] += answer.impossible
+        if seen is not None and answer.candidate:
+            return answer, self._confirm(place, answer.candidate)
+        return answer, answer.impossible

@@ -1,0 +1,116 @@
+"""Looks for witnesses by many cheap runs of the real binary."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ctlab.harness.targets.device import Case
+from ctlab.leakage.symbolic.machine import Place
+from ctlab.leakage.symbolic.solver import Candidate
+from ctlab.leakage.symbolic.trial import Trial
+from ctlab.leakage.symbolic.witness import Replayer
+
+RANDOM_BYTES = 4099
+_INSTRUCTIONS = 1_000_000_000  # in one run of many calls
+_MOST_CALLS, _MOST_BYTES, _MANY_HITS = 70_000, 32 << 20, 100_000
+
+
+class Search:
+    def __init__(
+        self,
+        replayer: Replayer,
+        cases: Sequence[Case],
+        secret_bits: bytes,
+        rng: np.random.Generator,
+    ) -> None:
+        self._replayer = replayer
+        self._cases = cases
+        self._secret_bits = secret_bits
+        self._rng = rng
+        self._random = rng.bytes(RANDOM_BYTES)
+
+    def trial_of(self, case: Case) -> Trial:
+        return Trial((case,), self._random)
+
+    def around(self, places: Iterable[Place], base: Trial) -> None:
+        """Tries a trial against secrets that often take shortcuts."""
+        self._replayer.compare(places, base, self._variations(base))
+
+    def with_candidate(self, places: Iterable[Place], candidate: Candidate) -> Trial:
+        """Where the solver chose no secret, the two runs get different ones. Returns the first."""
+        base = self.trial_of(self._cases[0])
+        first = candidate.over("a", base)
+        others = [base, *self._variations(replace(first, calls=first.calls[-1:]))]
+        self._replayer.compare(places, first, (candidate.over("b", each) for each in others))
+        return first
+
+    def at_length(
+        self,
+        places: Sequence[Place],
+        candidate: Candidate | None,
+        cost: int,
+        stateful: bool,
+        deadline: float,
+    ) -> None:
+        """`cost` is that of one call, in instructions of this machine."""
+        base, candidate = self.trial_of(self._cases[0]), candidate or Candidate()
+        row_bytes = len(self._secret_bits) + len(base.calls[0].pub)
+        count = max(2, min(_MOST_CALLS, _INSTRUCTIONS // cost, _MOST_BYTES // row_bytes))
+        first = candidate.over("a", base)
+        others = [candidate.over("b", each) for each in (base, *self._variations(base))]
+        attempts: list[tuple[Trial, Iterable[Trial]]] = [(first, others)]
+        if stateful:
+            attempts.append((_repeated(first, count), (_repeated(t, count) for t in others[:3])))
+        for first_trial, other_trials in attempts:
+            self._replayer.compare(places, first_trial, _until(deadline, other_trials), _MANY_HITS)
+        for size in dict.fromkeys([min(count, 2000), count]):
+            for keeping in dict.fromkeys([bool(candidate.inputs), False]):
+                if self._replayer.open(places) and time.monotonic() < deadline:
+                    drawn, *changed = self._drawn(
+                        first, size, candidate if keeping else Candidate()
+                    )
+                    self._replayer.compare(places, drawn, changed, _MANY_HITS)
+
+    def _variations(self, base: Trial) -> Iterator[Trial]:
+        size, pub = len(self._secret_bits), base.calls[-1].pub
+        echo = (pub * (size // max(1, len(pub)) + 1))[:size].ljust(
+            size, b"\0"
+        )  # a comparison runs long
+        secrets = [case.secret for case in self._cases]
+        choices = [*secrets[:2], bytes(size), b"\xff" * size, echo, *secrets, self._rng.bytes(size)]
+        for secret in dict.fromkeys(choices):
+            random = secret[:1] * 64 if len(set(secret)) == 1 else b""
+            random += self._rng.bytes(RANDOM_BYTES - len(random))
+            yield replace(base.with_secret(secret, self._secret_bits), random=random)
+
+    def _drawn(self, base: Trial, count: int, kept: Candidate) -> list[Trial]:
+        """Random calls; then the same with other secrets, and with one byte of each changed.
+
+        A public byte that the solver chose stays in every other call."""
+        rng, case, size = self._rng, base.calls[-1], len(self._secret_bits)
+        mask = np.frombuffer(self._secret_bits, np.uint8)
+        fixed = np.frombuffer(case.secret, np.uint8) & ~mask
+        pubs = rng.integers(256, size=(count, len(case.pub)), dtype=np.uint8)
+        for (_, call, buffer, position), byte in kept.inputs.items():
+            if buffer == 2 and call == kept.calls - 1:
+                pubs[::2, position] = byte
+        first, second = rng.integers(256, size=(2, count, size), dtype=np.uint8)
+        near = np.where(rng.integers(size, size=(count, 1)) == np.arange(size), second, first)
+        return [
+            replace(
+                base,
+                calls=tuple(map(Case, map(bytes, secrets & mask | fixed), map(bytes, pubs))),
+                random=rng.bytes(RANDOM_BYTES + 16 * count),
+            )
+            for secrets in (first, second, near)
+        ]
+
+
+def _repeated(trial: Trial, count: int) -> Trial:
+    return replace(trial, calls=trial.calls + trial.calls[-1:] * count)
+
+
+def _until(deadline: float, trials: Iterable[Trial]) -> Iterator[Trial]:
+    return (trial for trial in trials if time.monotonic() < deadline)

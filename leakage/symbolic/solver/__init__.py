@@ -1,1 +1,0 @@
-"""angr, in a child process: every path of a small function, for all public inputs too."""
