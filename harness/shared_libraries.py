@@ -13,6 +13,8 @@ from ctlab.harness.files import cache_folder, digest_of
 from ctlab.harness.process import require_tool, run
 from ctlab.harness.toolchain import Toolchain
 
+_SHARED_OBJECT = b"\3\0"  # as an ELF file's type
+
 
 def run_path_flags(linked: Iterable[str], toolchain: Toolchain) -> list[str]:
     """Flags that make a program load the very libraries that are among these inputs of its link.
@@ -42,6 +44,8 @@ def loaded_by(program: Path) -> list[Path]:
 def _name_to_load(path: Path) -> str | None:
     """None for anything but a shared library."""
     with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
+        if file.read(18)[16:] != _SHARED_OBJECT:  # most inputs are not, and parsing is slow
+            return None
         for section in ELFFile(file).iter_sections("SHT_DYNAMIC"):
             assert isinstance(section, DynamicSection)
             names = [vars(tag)["soname"] for tag in section.iter_tags("DT_SONAME")]

@@ -21,6 +21,13 @@ Placement = tuple[int, int, int, int]
 """An address, and the buffer, start and size of the argument that goes there."""
 
 _WORD = 1 << 32
+_ENVIRONMENT = {
+    # This keeps the C library to instructions that the lifter knows. No other code reads it.
+    "GLIBC_TUNABLES": (
+        "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-SSE4_2"
+    ),
+    "LD_BIND_NOW": "1",  # and this keeps the dynamic linker out of a library's first calls
+}
 
 
 @dataclass(frozen=True)
@@ -80,9 +87,7 @@ class Inspector:
 
 @contextlib.contextmanager
 def inspect(program: Path, signature: Signature, timeout: float) -> Iterator[Inspector]:
-    # Binding at start-up keeps the dynamic linker out of the libraries' first calls too.
-    environment = {"LD_BIND_NOW": "1"}
     with open_channel(
-        lambda ends: [program, *ends, "inspect"], timeout, environment=environment
+        lambda ends: [program, *ends, "inspect"], timeout, environment=_ENVIRONMENT
     ) as channel:
         yield Inspector(channel, signature, timeout)

@@ -26,9 +26,10 @@ from ctlab.leakage.symbolic.target import Target
 from ctlab.leakage.symbolic.trial import Trial
 from ctlab.leakage.symbolic.witness import Replayer
 
-_WORK_PER_SECOND = 250_000  # that one exploration may do, for each of --seconds
+_WORK_PER_SECOND = 500_000  # that one exploration may do, for each of --seconds
 _WORK_PER_INSTRUCTION = 16  # and besides, for each on the first input's path
 _INSTRUCTIONS_TO_FOLLOW = 10_000_000
+_MOST_LEADS = 6
 _COVERED = (
     "No branch, address or division operand depends on the secret, for any secret and any public"
     " input, in any number of calls."
@@ -82,11 +83,11 @@ class Investigation:
         self._sample = self._search.trial_of(cases[0])
         self._sighted: dict[Place, Trial] = {}
         """The alarms on the paths of single inputs, where no algebra refutes any."""
-        self._leads: list[Trial] = []
+        self._leads: list[Candidate] = []
         """Inputs that make a plain version of a library routine leak."""
         self._gaps: list[Gap] = []
         self._proof = Proof()
-        self._path_length = self._instructions = 0
+        self._path_length = self._instructions = self._kept = 0
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -142,10 +143,8 @@ class Investigation:
                 self._search_around(trial)
 
     def _search_around(self, trial: Trial) -> None:
-        known = len(self._replayer.witnesses)
         self._search.around(self._unsettled(self._sighted), trial)
-        if len(self._replayer.witnesses) > known:
-            self._tell(self._ledger_so_far())
+        self._keep_findings()
 
     def _prove(self) -> None:
         """Tries one strategy after another, and keeps the proof that leaves the least open."""
@@ -158,9 +157,8 @@ class Investigation:
             allowed = WORK_AFTER_A_LEAK if self._replayer.witnesses else work
             proofs.append(proof := prover.explore(self._sample, strategy, allowed))
             self._instructions += proof.instructions
-            for lead in self._leads[:8]:
-                self._follow(lead)
-                self._search_around(lead)
+            for lead in self._leads[:_MOST_LEADS]:
+                self._pursue(lead)
             self._leads.clear()
             is_hopeless = {place.event for place in proof.obstacles} <= {
                 C.NO_MODEL,
@@ -175,17 +173,33 @@ class Investigation:
                 break
         self._proof = proofs[-1] if self._replayer.witnesses else min(proofs, key=self._openness)
 
+    def _pursue(self, lead: Candidate) -> None:
+        """Finds where the real routine leaks, given inputs that make its plain version leak."""
+        for run in "ab":
+            self._follow(lead.over(run, self._sample))
+        self._try(self._unsettled(self._sighted), lead)
+
     def _openness(self, proof: Proof) -> tuple[bool, int]:
         return not proof.is_settled, len(proof.obstacles) + len(self._unsettled(proof.alarms))
 
     def _confirm(self, place: Place, candidate: Candidate) -> bool:
         if self._places.is_stand_in(place):
-            self._leads += [candidate.over(run, self._sample) for run in "ab"]
+            self._leads.append(candidate)
             return True
-        self._search.with_candidate([place], candidate)
-        if is_confirmed := place in self._replayer.witnesses:
-            self._tell(self._ledger_so_far())
-        return is_confirmed
+        self._try([place], candidate)
+        return place in self._replayer.witnesses
+
+    def _try(self, places: list[Place], candidate: Candidate) -> None:
+        self._search.with_candidate(places, candidate)
+        self._keep_findings()
+
+    def _keep_findings(self) -> None:
+        """In case the job is stopped."""
+        witnesses = self._replayer.witnesses
+        if len(witnesses) > self._kept:
+            self._kept = len(witnesses)
+            confirmed = (self._judge(place, self._places.finding_at(place)) for place in witnesses)
+            self._tell(Ledger(one_per_site(confirmed)))
 
     def _search_further(self, foreign: list[Place]) -> None:
         """For the alarms that are still open, unless a leak has settled the verdict."""
@@ -266,10 +280,6 @@ class Investigation:
         if witness:
             finding = replace(finding, witness=witness.to_json(self._machine))
         return self._acceptances.mark(replace(finding, status="confirmed" if witness else status))
-
-    def _ledger_so_far(self) -> Ledger:
-        confirmed = (self._judge(p, self._places.finding_at(p)) for p in self._replayer.witnesses)
-        return Ledger(one_per_site(confirmed))
 
     def _ledger(self, foreign: dict[Place, Finding]) -> Ledger:
         proof, witnesses = self._proof, self._replayer.witnesses

@@ -62,7 +62,7 @@ class Proof:
 
 class Prover:
     """`is_decided` says whether an alarm needs no more work: it is accepted, or confirmed.
-    `confirm` tries a candidate, and says whether it is a witness."""
+    `confirm` tries a candidate, and says whether it is a witness or may lead to one."""
 
     def __init__(
         self,
@@ -110,12 +110,12 @@ class Prover:
         if self._is_decided(place):
             proof.alarms.setdefault(place, None)
             return int(C.SETTLED)
-        answer = self._ask(place, guard, seen)
+        answer, is_settled = self._ask(place, guard, seen)
         if answer.impossible:
             return int(C.HARMLESS)
         proof.alarms[place] = answer.candidate or proof.alarms.get(place)
         self._candidates[place] += 1
-        if self._is_decided(place):
+        if is_settled and (self._strategy.is_first_try or self._is_decided(place)):
             machine = self._machine
             machine.work_limit = min(machine.work_limit, machine.progress.work + WORK_AFTER_A_LEAK)
         gives_up = self._is_decided(place) or self._candidates[place] >= _MOST_CANDIDATES
@@ -135,10 +135,10 @@ class Prover:
         self._proof.obstacles[place] = number
         return int(C.SETTLED)
 
-    def _ask(self, place: Place, guard: int, seen: Word) -> solver.Answer:
+    def _ask(self, place: Place, guard: int, seen: Word) -> tuple[solver.Answer, bool]:
         """First of a shallow slice, and if that settles nothing, of a deep one."""
         if self._refutations[place] >= _MOST_REFUTATIONS:
-            return solver.Answer()
+            return solver.Answer(), False
         answer, is_settled = self._put(place, guard, seen, deep=False)
         may_deepen = not self._candidates[place] and self._deep_questions < _MOST_DEEP_QUESTIONS
         if (
@@ -147,10 +147,10 @@ class Prover:
             or not may_deepen
             or (answer.candidate and not answer.is_cut)
         ):
-            return answer
+            return answer, is_settled
         deeper, is_settled = self._put(place, guard, seen, deep=True)
         self._deep_questions += not is_settled
-        return deeper if is_settled else answer
+        return deeper if is_settled else answer, is_settled
 
     def _put(
         self, place: Place, guard: int, seen: Word | None, deep: bool

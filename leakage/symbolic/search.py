@@ -38,13 +38,12 @@ class Search:
         """Tries a trial against secrets that often take shortcuts."""
         self._replayer.compare(places, base, self._variations(base))
 
-    def with_candidate(self, places: Iterable[Place], candidate: Candidate) -> Trial:
-        """Where the solver chose no secret, the two runs get different ones. Returns the first."""
+    def with_candidate(self, places: Iterable[Place], candidate: Candidate) -> None:
+        """Where the solver chose no secret, the two runs get different ones."""
         base = self.trial_of(self._cases[0])
         first = candidate.over("a", base)
         others = [base, *self._variations(replace(first, calls=first.calls[-1:]))]
         self._replayer.compare(places, first, (candidate.over("b", each) for each in others))
-        return first
 
     def at_length(
         self,

@@ -11,7 +11,7 @@ from ctlab.harness.compiler import compile_library, link
 from ctlab.harness.toolchain import Toolchain
 from ctlab.impls.model import Recipe
 
-_FOLDER = Path(__file__).parent
+_FOLDER = Path(__file__).resolve().parent
 
 
 def _read_enumerations() -> dict[str, int]:

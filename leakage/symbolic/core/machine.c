@@ -137,11 +137,11 @@ enum status machine_run(machine *m) {
             return NEEDS_BLOCK;
         }
         step *steps = (step *)found; // NOLINT(*-int-to-ptr)
-        uint64_t before = p->instructions + m->logic.diagrams.steps / 8;
+        uint64_t before = p->instructions + m->logic.diagrams.steps / 2;
         if (!choose_next(&m->schedule, !run_block(m, steps))) {
             current(m)->path.guard = NEVER;
         }
-        p->work += 1 + p->instructions + m->logic.diagrams.steps / 8 - before;
+        p->work += 1 + p->instructions + m->logic.diagrams.steps / 2 - before;
     }
 }
 

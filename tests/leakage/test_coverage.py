@@ -1,0 +1,227 @@
+"""What `check` must cover beyond one call on one machine, each with a leaking and a clean control."""
+
+import json
+import subprocess
+from ctypes.util import find_library
+
+import pytest
+
+PRELUDE = (
+    "static volatile uint8_t table[256]; void ctlab_declassify(const void *, size_t);"
+    " long getrandom(void *, size_t, unsigned); "
+)
+USES = {"leak": "table[{}]", "clean": "(uint8_t)({} * 3)"}
+THUMB = ("--cc", "arm-none-eabi-gcc")
+
+# Each has a part before the function, and a body. `USE(x)` indexes a table in the leaking control.
+STATE = {
+    "the 1000th call": ("static unsigned calls;", "if (++calls == 1000) out[0] = USE(secret[0]);"),
+    "a key on the heap": (
+        "static uint8_t *key;",
+        "if (!key) key = calloc(1, 16); out[0] = USE(key[3]); memcpy(key, secret, 16);",
+    ),
+    "a ring": (
+        "static uint8_t ring[10]; static unsigned at;",
+        "out[0] = USE(ring[at]); ring[at] = secret[0]; at = (at + 1) % 10;",
+    ),
+    "three commands in turn": (
+        "static __thread int stage;",
+        "if (pub[0] == 10 + stage) stage++; if (stage == 3) { stage = 0; out[0] = USE(secret[0]); }",
+    ),
+    "a key from a constructor": (
+        "static uint8_t key; __attribute__((constructor)) static void f(void) { getrandom(&key, 1, 0); }",
+        "out[0] = USE(key) ^ secret[0];",
+    ),
+    "what the last call left on the stack": (
+        "",
+        'uint8_t old[512]; __asm__ volatile("" : "=m"(old)); out[0] = USE(old[9]);'
+        ' old[9] = secret[0]; __asm__ volatile("" :: "m"(old));',
+    ),
+}
+SLOW = (
+    "static uint8_t slow(uint8_t x) { return USE(x); } static uint8_t fast(uint8_t x) { return x; }"
+)
+PROCESSOR = {
+    "an ifunc": (
+        f"{SLOW} static void *pick(void) {{ __builtin_cpu_init();"
+        ' return __builtin_cpu_supports("sse4.2") ? fast : slow; }'
+        ' uint8_t chosen(uint8_t) __attribute__((ifunc("pick")));',
+        "out[0] = chosen(secret[0]);",
+    ),
+    "a constructor": (
+        f"{SLOW} static uint8_t (*volatile chosen)(uint8_t); __attribute__((constructor)) static void"
+        ' f(void) { __builtin_cpu_init(); chosen = __builtin_cpu_supports("sse4.2") ? fast : slow; }',
+        "out[0] = chosen(secret[0]);",
+    ),
+}
+PATHS = {
+    "the end of a page": (
+        "",
+        "out[0] = ((uintptr_t)pub & 4095) > 4090 ? USE(secret[0]) : secret[0];",
+    ),
+    "a rejection loop": (
+        "int randombytes(uint8_t *, unsigned long long);",
+        "uint8_t r; int again, tries = 0; do { randombytes(&r, 1); again = r > 200; tries++;"
+        " ctlab_declassify(&again, sizeof again); } while (again);"
+        " out[0] = tries == 3 ? USE(secret[0]) : secret[0];",
+    ),
+    "a hash of public input": (
+        "",
+        "uint32_t h = 0; for (int i = 0; i < 4000; i++) h = (h ^ pub[i & 63]) * 16777619 + (h >> 13);"
+        " out[0] = (h >> 8 & 255) == 77 ? USE(secret[0]) : secret[0];",
+    ),
+    "a copy at a public offset": (
+        "",
+        "uint8_t b[96] = {0}; volatile size_t n = 2; memcpy(b + (pub[0] & 31), secret, n + (pub[1] & 15));"
+        " out[0] = USE(b[47]) ^ table[b[48]];",
+    ),
+}
+CASES = STATE | PROCESSOR | PATHS
+
+
+def write(subject_file, case, truth):
+    use = f"\n#define USE(x) {USES[truth].format('(x)')}\n"
+    return subject_file(case[1], before=f"{use}{PRELUDE}{case[0]}")
+
+
+@pytest.mark.parametrize("truth", USES)
+@pytest.mark.parametrize("name", CASES)
+def test_the_verdict_is_the_truth(ctlab, subject_file, name, truth):
+    result = ctlab("symbolic", write(subject_file, CASES[name], truth), "--opt=-O2").result
+    assert result["verdict"] == truth, result["scope"]
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [("x86-64", "leak"), ("nehalem", "clean")])
+def test_a_pinned_processor_is_an_assumption(ctlab, subject_file, cpu, verdict):
+    path = write(subject_file, PROCESSOR["a constructor"], "leak")
+    result = ctlab("check", path, "--cpu", cpu).result
+    assert result["verdict"] == verdict
+    assert any(cpu in each["detail"] for each in result["assumptions"])
+
+
+def test_a_witness_names_the_processor_or_the_offsets_that_it_needs(ctlab, subject_file):
+    def witness(case):
+        return ctlab("symbolic", write(subject_file, case, "leak")).result["findings"][0]["witness"]
+
+    assert witness(PROCESSOR["an ifunc"])["cpu"]
+    assert witness(PATHS["the end of a page"])["offsets"]["pub"] > 4090
+
+
+def describe(folder, source, arguments, further=""):
+    (folder / "f.c").write_text(f"#include <stdint.h>\n#include <string.h>\n{PRELUDE}\n{source}\n")
+    operation = f'[[operation]]\nfunction = "f"\narguments = [{arguments}]\n'
+    (folder / "subject.toml").write_text(f'schema = 1\nsources = ["f.c"]\n{further}\n{operation}')
+    return folder / "subject.toml"
+
+
+STREAM = """
+static void block(uint32_t *s, const uint8_t *b) {
+    for (int i = 0; i < 64; i++) s[i & 3] = (s[i & 3] ^ b[i]) * 0x01000193 + (s[(i + 1) & 3] >> 7);
+}
+void f(uint8_t *out, uint8_t *tag, const uint8_t *key, const uint8_t *text, size_t n) {
+    uint32_t s[4]; uint8_t last[64]; size_t left = n;
+    memcpy(s, key, 16);
+    for (size_t i = 0; i < n; i++) out[i] = text[i] ^ key[i & 15];
+    for (; left >= 64; left -= 64, out += 64) block(s, out);
+    memcpy(last, out, left); last[left++] = 0x80; memset(last + left, 0, 64 - left);
+    if (left > 56) { block(s, last); memset(last, 0, 64); }
+    if (n == 185) s[0] ^= %s;
+    block(s, last); memcpy(tag, s, 16);
+}"""
+
+
+@pytest.mark.parametrize("truth", USES)
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--opt=-O3",),
+        pytest.param(("--opt=-O0",), marks=pytest.mark.slow),
+        pytest.param(("--cc", "clang-19"), marks=[pytest.mark.needs("clang-19"), pytest.mark.slow]),
+        pytest.param(THUMB, marks=pytest.mark.needs("arm-none-eabi-gcc")),
+    ],
+)
+def test_every_length_from_0_to_200(ctlab, tmp_path, options, truth):
+    arguments = (
+        "{ output = 200 }, { output = 16 }, { secret = 16 }, { secret = 200 },"
+        ' { name = "n", public = "size_t", min = 0, max = 200 }'
+    )
+    path = describe(tmp_path, STREAM % USES[truth].format("key[0]"), arguments)
+    result = ctlab("symbolic", path, *options).result
+    assert result["verdict"] == truth, result["scope"]
+    assert "n is from 0 to 200" in json.dumps(result["assumptions"])
+
+
+def test_each_argument_has_its_own_alignment_and_bounds(ctlab, tmp_path):
+    arguments = '{ name = "o", output = 32 }, { output = 32 }, { secret = 32 }, { secret = 32 }'
+    head = "void f(uint8_t *o, uint8_t *p, const uint8_t *a, const uint8_t *b)"
+    apart = f"{head} {{ *o = ((uintptr_t)a ^ (uintptr_t)b) & 3 ? table[*a] : *b; }}"
+    assert ctlab("symbolic", describe(tmp_path, apart, arguments)).verdicts == ["leak"]
+    result = ctlab("symbolic", describe(tmp_path, f"{head} {{ o[32] = *a; }}", arguments)).result
+    assert "write outside the 32 bytes of `o`" in result["gaps"][0]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "options"),
+    [
+        ("out[0] = pub[0];", "vacuous", ()),
+        (
+            "int fork(void); if (pub[0] == 7 && pub[1] == 9) fork(); out[0] = *secret;",
+            "system-call",
+            (),
+        ),
+        ("uint8_t *volatile p = malloc(8); p[8] = *secret; free(p);", "memory", ()),
+        pytest.param("out[64] = *secret;", "memory", THUMB, marks=pytest.mark.needs(THUMB[1])),
+    ],
+)
+def test_what_was_not_really_checked_is_a_gap(ctlab, subject_file, body, kind, options):
+    result = ctlab("symbolic", subject_file(body), *options).result
+    assert (result["verdict"], [gap["kind"] for gap in result["gaps"]]) == ("inconclusive", [kind])
+    assert result["gaps"][0]["remedy"]
+
+
+@pytest.mark.needs("valgrind")
+def test_valgrinds_alarm_stands_where_no_proof_went(ctlab, subject_file):
+    before = f"{PRELUDE}static uint8_t key; __attribute__((destructor)) static void f(void) {{ table[key]; }}"
+    path = subject_file("key = secret[0];", before=before)
+    result = ctlab("check", path).result
+    assert result["verdict"] != "clean"
+
+
+@pytest.mark.needs("valgrind")
+def test_dynamic_evidence_does_not_cover_what_valgrind_cannot_see(ctlab, subject_file):
+    body = '__asm__ volatile("rdtsc" ::: "rax", "rdx"); volatile double x = 1.0 / secret[0];'
+    result = ctlab("check", subject_file(body), "--evidence", "dynamic").result
+    assert result["verdict"] == "inconclusive"
+    assert "floating-point" in result["gaps"][-1]["detail"]
+
+
+def test_what_differs_between_equal_runs_is_no_witness(ctlab, subject_file):
+    body = 'int getpid(void); uint8_t s = secret[0]; __asm__("" : "+r"(s));'
+    body += "out[0] = table[(uint8_t)(getpid() + s - secret[0])];"
+    result = ctlab("symbolic", subject_file(body, before=PRELUDE)).result
+    assert result["verdict"] == "clean", result["scope"]
+
+
+def test_a_stopped_job_keeps_its_leak(ctlab, subject_file):
+    ctlab(
+        "symbolic", subject_file("out[0] = secret[0];")
+    )  # so that no time goes on the core's build
+    body = "out[0] = table[secret[0]]; if (pub[0] == 255) for (int i = 0; i < 2000000000; i++) table[0];"
+    path = subject_file(body, before=PRELUDE)
+    result = ctlab("symbolic", path, "--job-seconds", 20, "--timeout", 30).result
+    assert (result["verdict"], result["gaps"][-1]["kind"]) == ("leak", "stopped")
+
+
+@pytest.mark.skipif(not find_library("crypto"), reason="needs OpenSSL")
+@pytest.mark.needs("valgrind")
+def test_openssls_table_aes_is_never_clean(ctlab, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENSSL_ia32cap", "~0x200020200000000")
+    source = """int AES_set_encrypt_key(const void *, int, void *); void AES_encrypt(const void *, void *, void *);
+        void f(uint8_t *out, const uint8_t *key, const uint8_t *in) {
+            uint64_t schedule[32]; AES_set_encrypt_key(key, 128, schedule); AES_encrypt(in, out, schedule); }"""
+    library = subprocess.check_output(
+        ["gcc", f"-print-file-name={find_library('crypto')}"], text=True
+    )
+    arguments = "{ output = 16 }, { secret = 16 }, { public = 16 }"
+    path = describe(tmp_path, source, arguments, f'libraries = ["{library.strip()}"]')
+    assert ctlab("check", path).verdicts == ["leak"]
