@@ -1,7 +1,7 @@
 """Brings the interpreter, the solver and the replays to bear on one operation."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ class Investigation:
         self._coverage = Coverage(operation, machine, owners, self._places)
         self._acceptances = Acceptances(operation.build, operation.name)
         self._replayer = Replayer(target, machine)
-        self._search = Search(self._replayer, cases, machine.secret_bits, rng)
+        self._search = Search(self._replayer, cases, machine.secret_bits, rng, self._deadline)
         self._sample = self._search.trial_of(cases[0])
         self._sighted: dict[Place, Trial] = {}
         """The alarms on the paths of single inputs, where no algebra refutes any."""
@@ -160,6 +160,8 @@ class Investigation:
             for lead in self._leads[:_MOST_LEADS]:
                 self._pursue(lead)
             self._leads.clear()
+            if strategy is QUICK:
+                self._search_at_length(proof, proof.alarms, thorough=False)
             is_hopeless = {place.event for place in proof.obstacles} <= {
                 C.NO_MODEL,
                 C.UNKNOWN_SYSTEM_CALL,
@@ -204,20 +206,24 @@ class Investigation:
     def _search_further(self, foreign: list[Place]) -> None:
         """For the alarms that are still open, unless a leak has settled the verdict."""
         alarms = dict.fromkeys([*self._sighted, *foreign]) | self._proof.alarms
-        real = [
-            p
-            for p in self._unsettled(alarms)
-            if not self._is_refuted(p) and not self._places.is_stand_in(p)
-        ]
+        alarms = {place: lead for place, lead in alarms.items() if not self._is_refuted(place)}
         for trial in map(self._search.trial_of, self._cases):
             if time.monotonic() < self._deadline and not self._replayer.witnesses:
-                self._search.around(real, trial)
-        cost = (self._path_length + 1000) * self._target.slowdown
-        for place in real[:4]:
+                self._search.around(self._replayable(alarms), trial)
+        self._search_at_length(self._proof, alarms, thorough=True)
+
+    def _search_at_length(
+        self, proof: Proof, alarms: Mapping[Place, Candidate | None], thorough: bool
+    ) -> None:
+        places, cost = self._replayable(alarms), (self._path_length + 1000) * self._target.slowdown
+        for place in places[:_MOST_LEADS]:
             if time.monotonic() < self._deadline and not self._replayer.witnesses:
-                self._search.at_length(
-                    real, alarms[place], cost, self._proof.calls > 1, self._deadline
-                )
+                lead = alarms[place] or Candidate()
+                self._search.at_length(places, lead, cost, proof.calls > 1, thorough)
+        self._keep_findings()
+
+    def _replayable(self, places: Iterable[Place]) -> list[Place]:
+        return [place for place in self._unsettled(places) if not self._places.is_stand_in(place)]
 
     def _place_of(self, suspect: Suspect) -> tuple[Place, Finding] | None:
         """At the innermost frame outside the C library, for which Valgrind has code of its own.

@@ -14,6 +14,7 @@ from ctlab.leakage.symbolic.witness import Replayer
 
 RANDOM_BYTES = 4099
 _INSTRUCTIONS = 1_000_000_000  # in one run of many calls
+_BRIEFER = 16  # a search that is not thorough is this many times as short
 _MOST_CALLS, _MOST_BYTES, _MANY_HITS = 70_000, 32 << 20, 100_000
 
 
@@ -24,11 +25,13 @@ class Search:
         cases: Sequence[Case],
         secret_bits: bytes,
         rng: np.random.Generator,
+        deadline: float,
     ) -> None:
         self._replayer = replayer
         self._cases = cases
         self._secret_bits = secret_bits
         self._rng = rng
+        self._deadline = deadline
         self._random = rng.bytes(RANDOM_BYTES)
 
     def trial_of(self, case: Case) -> Trial:
@@ -48,29 +51,28 @@ class Search:
     def at_length(
         self,
         places: Sequence[Place],
-        candidate: Candidate | None,
+        candidate: Candidate,
         cost: int,
         stateful: bool,
-        deadline: float,
+        thorough: bool,
     ) -> None:
-        """`cost` is that of one call, in instructions of this machine."""
-        base, candidate = self.trial_of(self._cases[0]), candidate or Candidate()
+        """Tries many calls in a row. `cost` is that of one, in instructions of this machine."""
+        base, scale = self.trial_of(self._cases[0]), 1 if thorough else _BRIEFER
         row_bytes = len(self._secret_bits) + len(base.calls[0].pub)
-        count = max(2, min(_MOST_CALLS, _INSTRUCTIONS // cost, _MOST_BYTES // row_bytes))
+        count = max(2, min(_MOST_CALLS, _INSTRUCTIONS // cost, _MOST_BYTES // row_bytes) // scale)
         first = candidate.over("a", base)
         others = [candidate.over("b", each) for each in (base, *self._variations(base))]
-        attempts: list[tuple[Trial, Iterable[Trial]]] = [(first, others)]
-        if stateful:
-            attempts.append((_repeated(first, count), (_repeated(t, count) for t in others[:3])))
-        for first_trial, other_trials in attempts:
-            self._replayer.compare(places, first_trial, _until(deadline, other_trials), _MANY_HITS)
-        for size in dict.fromkeys([min(count, 2000), count]):
-            for keeping in dict.fromkeys([bool(candidate.inputs), False]):
-                if self._replayer.open(places) and time.monotonic() < deadline:
-                    drawn, *changed = self._drawn(
-                        first, size, candidate if keeping else Candidate()
-                    )
-                    self._replayer.compare(places, drawn, changed, _MANY_HITS)
+
+        def attempts() -> Iterator[Sequence[Trial]]:
+            if thorough:  # for a difference that comes late in a loop
+                yield first, *others
+            if stateful:
+                yield [_repeated(each, count) for each in (first, *others[:3])]
+            yield self._drawn(first, count, candidate)
+
+        for reference, *changed in attempts():
+            in_time = (trial for trial in changed if time.monotonic() < self._deadline)
+            self._replayer.compare(places, reference, in_time, _MANY_HITS // scale)
 
     def _variations(self, base: Trial) -> Iterator[Trial]:
         size, pub = len(self._secret_bits), base.calls[-1].pub
@@ -109,7 +111,3 @@ class Search:
 
 def _repeated(trial: Trial, count: int) -> Trial:
     return replace(trial, calls=trial.calls + trial.calls[-1:] * count)
-
-
-def _until(deadline: float, trials: Iterable[Trial]) -> Iterator[Trial]:
-    return (trial for trial in trials if time.monotonic() < deadline)

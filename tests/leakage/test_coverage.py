@@ -169,7 +169,7 @@ def test_each_argument_has_its_own_alignment_and_bounds(ctlab, tmp_path):
             "system-call",
             (),
         ),
-        ("uint8_t *volatile p = malloc(8); p[8] = *secret; free(p);", "memory", ()),
+        ("volatile uint8_t *volatile p = malloc(8); p[8] = *secret;", "memory", ()),
         pytest.param("out[64] = *secret;", "memory", THUMB, marks=pytest.mark.needs(THUMB[1])),
     ],
 )
@@ -180,11 +180,14 @@ def test_what_was_not_really_checked_is_a_gap(ctlab, subject_file, body, kind, o
 
 
 @pytest.mark.needs("valgrind")
-def test_valgrinds_alarm_stands_where_no_proof_went(ctlab, subject_file):
-    before = f"{PRELUDE}static uint8_t key; __attribute__((destructor)) static void f(void) {{ table[key]; }}"
-    path = subject_file("key = secret[0];", before=before)
-    result = ctlab("check", path).result
-    assert result["verdict"] != "clean"
+def test_valgrinds_alarm_is_not_refuted_where_no_proof_went(ctlab, subject_file):
+    body = (
+        'const char *loaded = getenv("LD_PRELOAD"); out[1] = secret[1];'
+        'if (loaded && strstr(loaded, "vgpreload")) out[0] = table[secret[0]];'
+    )
+    result = ctlab("check", subject_file(body, before=PRELUDE)).result
+    assert result["metrics"]["engines"]["taint"] == "leak"
+    assert (result["verdict"], result["findings"][0]["status"]) == ("inconclusive", "unconfirmed")
 
 
 @pytest.mark.needs("valgrind")
@@ -206,9 +209,9 @@ def test_a_stopped_job_keeps_its_leak(ctlab, subject_file):
     ctlab(
         "symbolic", subject_file("out[0] = secret[0];")
     )  # so that no time goes on the core's build
-    body = "out[0] = table[secret[0]]; if (pub[0] == 255) for (int i = 0; i < 2000000000; i++) table[0];"
+    body = "out[0] = table[secret[0]]; if (pub[0] == 255) for (int i = 0; i < 400000000; i++) table[0];"
     path = subject_file(body, before=PRELUDE)
-    result = ctlab("symbolic", path, "--job-seconds", 20, "--timeout", 30).result
+    result = ctlab("symbolic", path, "--job-seconds", 10).result
     assert (result["verdict"], result["gaps"][-1]["kind"]) == ("leak", "stopped")
 
 
