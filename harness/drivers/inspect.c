@@ -74,6 +74,9 @@ static void make_calls(const request *next, const argument *arguments, const uin
     for (size_t i = 0; i < next->arguments; i++) {
         ctlab_tape.places[i] = places[i] = (uint8_t *)arguments[i].address; // NOLINT(*-int-to-ptr)
     }
+    /* The kernel starts a stack anywhere, but a verdict must not depend on that. */
+    void *volatile padding = __builtin_alloca((uintptr_t)places % PAGE_BYTES + 1);
+    (void)padding;
     ctlab_start_up();
     for (; shared->log.call < next->calls; shared->log.call++, row += sizes.secret + sizes.pub) {
         for (size_t i = 0; i < next->arguments; i++) {
@@ -89,7 +92,7 @@ static void make_calls(const request *next, const argument *arguments, const uin
     }
 }
 
-static int serve(const request *next, results *shared, size_t resolvers) {
+static int serve(const request *next, results *shared) {
     ctlab_sizes sizes = ctlab_operation_sizes[next->operation];
     const argument *arguments = receive(next->arguments * sizeof(argument));
     probe_plan plan = {NULL,        NULL, NULL, next->probes, next->answers, next->forced_bytes,
@@ -100,7 +103,7 @@ static int serve(const request *next, results *shared, size_t resolvers) {
     random_bytes = receive(random_count = next->random_bytes);
     const uint8_t *rows = receive(next->calls * (sizes.secret + sizes.pub));
     if (next->calls == 0) {
-        return ctlab_write_snapshot((const char *)random_bytes, resolvers);
+        return ctlab_write_snapshot((const char *)random_bytes);
     }
     for (size_t i = 0; i < next->arguments; i++) { /* with a margin, for reads that go past */
         uint64_t start = (arguments[i].address / PAGE_BYTES - 1) * PAGE_BYTES;
@@ -118,7 +121,7 @@ static void inspect(int argc, char **argv, char **environment) {
     if (argc != 4) {
         return;
     }
-    size_t resolvers = ctlab_put_off_start_up(argc, argv, environment);
+    ctlab_put_off_start_up(argc, argv, environment);
     results *shared = map(0, sizeof *shared, MAP_SHARED);
     probe_log *log = &shared->log;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -131,7 +134,7 @@ static void inspect(int argc, char **argv, char **environment) {
         pid_t child = fork();
         if (child == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
-            _exit(serve(&next, shared, resolvers));
+            _exit(serve(&next, shared));
         }
         waitpid(child, &status, 0);
         size_t out = ctlab_operation_sizes[next.operation].out;

@@ -79,11 +79,22 @@ static void answer_for_processor(const probe *at, greg_t *registers) {
     registers[REG_RIP] += at->action == ANSWER_CPUID ? 2 : 3;
 }
 
+static int is_text(uint64_t address, const char *text) {
+    while (*text && *byte_at(address) == (uint8_t)*text) {
+        address++, text++;
+    }
+    return *byte_at(address) == (uint8_t)*text;
+}
+
+/* The kernel's random bytes come from the replay instead, by `getrandom` or from a device. */
 static void make_system_call(greg_t *registers) {
-    if (registers[REG_RAX] == SYS_getrandom) {
-        ctlab_tape.beyond((uint8_t *)byte_at((uint64_t)registers[REG_RDI]),
-                          (size_t)registers[REG_RSI]);
-        registers[REG_RAX] = registers[REG_RSI];
+    static greg_t device = -1;
+    greg_t number = registers[REG_RAX], first = registers[REG_RDI], second = registers[REG_RSI];
+    int reads_device = number == SYS_read && (int)first == device;
+    if (number == SYS_getrandom || reads_device) {
+        registers[REG_RAX] = reads_device ? registers[REG_RDX] : second;
+        ctlab_tape.beyond((uint8_t *)byte_at((uint64_t)(reads_device ? second : first)),
+                          (size_t)registers[REG_RAX]);
     } else {
         register greg_t r10 __asm__("r10") = registers[REG_R10];
         register greg_t r8 __asm__("r8") = registers[REG_R8];
@@ -93,6 +104,12 @@ static void make_system_call(greg_t *registers) {
                          : "D"(registers[REG_RDI]), "S"(registers[REG_RSI]),
                            "d"(registers[REG_RDX]), "r"(r10), "r"(r8), "r"(r9)
                          : "rcx", "r11", "memory");
+    }
+    if (number == SYS_openat &&
+        (is_text((uint64_t)second, "/dev/urandom") || is_text((uint64_t)second, "/dev/random"))) {
+        device = registers[REG_RAX];
+    } else if (number == SYS_close && (int)first == device) {
+        device = -1;
     }
     registers[REG_RIP] += 2;
 }

@@ -26,16 +26,19 @@ static int write_region(int file, const uint8_t *start, size_t size, off_t offse
     return ftruncate(file, offset + (off_t)size);
 }
 
-static void write_addresses(int index, const char *names, size_t resolvers) {
+static void write_addresses(int index, const char *names) {
     uintptr_t thread_data = 0;
     __asm__("mov %%fs:0, %0" : "=r"(thread_data));
-    dprintf(index, "fs %" PRIuPTR "\nresolvers %zu\n", thread_data, resolvers);
+    dprintf(index, "fs %" PRIuPTR "\n", thread_data);
+    for (size_t i = 0; ctlab_resolved(i); i++) {
+        dprintf(index, "resolved %" PRIuPTR "\n", (uintptr_t)ctlab_resolved(i));
+    }
     for (; *names; names += strlen(names) + 1) {
         dprintf(index, "%s %" PRIuPTR "\n", names, (uintptr_t)dlsym(RTLD_NEXT, names));
     }
 }
 
-int ctlab_write_snapshot(const char *names, size_t resolvers) {
+int ctlab_write_snapshot(const char *names) {
     /* The process ends after this, which closes the files. */
     int file = open("snapshot", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     int index = open("snapshot.index", O_WRONLY | O_CREAT | O_TRUNC, 0600);
@@ -45,7 +48,7 @@ int ctlab_write_snapshot(const char *names, size_t resolvers) {
     if (file < 0 || index < 0 || listing < 0 || maps == MAP_FAILED) {
         return 1;
     }
-    write_addresses(index, names, resolvers);
+    write_addresses(index, names);
     size_t length = 0;
     for (ssize_t part = 1; part > 0; length += part > 0 ? (size_t)part : 0) {
         part = read(listing, maps + length, LONGEST_LISTING - 1 - length);

@@ -165,7 +165,7 @@ static int sort_object(struct dl_phdr_info *object, size_t size, void *data) {
     return 0;
 }
 
-size_t ctlab_put_off_start_up(int argc, char **argv, char **environment) {
+void ctlab_put_off_start_up(int argc, char **argv, char **environment) {
     agenda *all =
         mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     all->argc = argc;
@@ -194,9 +194,12 @@ size_t ctlab_put_off_start_up(int argc, char **argv, char **environment) {
         add_constructors(all, object);
     }
     put_off = all;
-    return resolvers;
 }
 /* NOLINTEND(*-int-to-ptr) */
+
+const void *ctlab_resolved(size_t index) {
+    return put_off->actions[index].slot;
+}
 
 void ctlab_start_up(void) {
     perform(put_off);

@@ -44,7 +44,7 @@ _OBSTACLES = {
     C.UNKNOWN_SYSTEM_CALL: (
         "system-call",
         "It makes system call {number}, which has no model.",
-        "Check the part that makes no such call. Forks, threads and files are not followed.",
+        "Check the part that makes no such call. Forks, threads and most files are not followed.",
     ),
     C.NO_MODEL: (
         "instruction",
@@ -82,13 +82,23 @@ _MODEL = Assumption(
 )
 _ARGUMENTS = Assumption(
     "arguments",
-    "Arguments have their declared sizes and any alignment, and do not overlap. The stack and the"
-    " heap have the alignment of a usual run. Only this operation is called, by one thread.",
+    "Arguments have their declared sizes, do not overlap, and keep one alignment, whichever it is,"
+    " from call to call. The stack and heap blocks share any one place in a cache line.",
+)
+_CALLS = Assumption(
+    "calls",
+    "One thread calls only this operation, by the usual calling convention. Code that runs when the"
+    " program exits is not checked.",
 )
 _LIBRARY = Assumption(
     "library",
     "The C library's memory and string routines show no more than plain versions of them do."
-    " Allocations and system calls succeed.",
+    " Allocations and requests for random bytes succeed.",
+)
+_ENVIRONMENT = Assumption(
+    "environment",
+    "The environment variables and the system's files that libraries read are as in this run. A"
+    " variable that the subject's own source reads has at most 32 bytes.",
 )
 
 
@@ -119,11 +129,8 @@ class Coverage:
                 "Leave that generator out, and ctlab supplies one.",
                 function="randombytes",
             )
-        machine = self._machine
-        is_remembered = machine.snapshot.resolvers and not proof.asked_processor_at_start
-        if machine.processor.pinned != NATIVE and (
-            self._reached(proof, routines.READS_PROCESSOR)
-            or (is_remembered and not machine.processor.asked)
+        if self._machine.processor.pinned != NATIVE and (
+            proof.remembers_processor or self._reached(proof, routines.READS_PROCESSOR)
         ):
             yield Gap(
                 "processor",
@@ -133,7 +140,7 @@ class Coverage:
 
     def assumptions(self, proof: Proof) -> Iterator[Assumption]:
         machine = self._machine
-        yield from (_MODEL, _ARGUMENTS, *self._operation.assumptions())
+        yield from (_MODEL, _ARGUMENTS, _CALLS, *self._operation.assumptions())
         used = {
             r.model for address, r in machine.code.routines.items() if address in proof.executed
         }
@@ -147,10 +154,8 @@ class Coverage:
         if pinned := machine.processor.pinned:
             which = "this machine's" if pinned == NATIVE else pinned
             yield Assumption("processor", f"The processor is {which} (--cpu).")
-        if self._reached(proof, routines.READS_ENVIRONMENT):
-            yield Assumption(
-                "environment", "It reads environment variables, which are as in this run."
-            )
+        if proof.read_files or self._reached(proof, routines.READS_ENVIRONMENT):
+            yield _ENVIRONMENT
 
     def _reached(self, proof: Proof, names: tuple[str, ...]) -> bool:
         return not proof.executed.isdisjoint(routines.addresses_of(self._machine.snapshot, names))

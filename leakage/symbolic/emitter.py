@@ -15,7 +15,9 @@ class NotModelledError(Exception):
 
 
 class Emitter:
-    def __init__(self, set_constant: Callable[[int, int], None]) -> None:
+    def __init__(self, set_constant: Callable[[int, int], None], saturates: bool) -> None:
+        self.saturates = saturates
+        """A float that is too large for an integer gives the nearest one."""
         self._set_constant = set_constant
         self._constants: dict[int, int] = {}
         self._values: list[int] = []

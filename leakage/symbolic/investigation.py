@@ -99,6 +99,11 @@ class Investigation:
             "solver_paths": proof.questions,
         }
 
+    @property
+    def _cost(self) -> int:
+        """Of replaying one call, in instructions of this machine."""
+        return (self._path_length + 1000) * self._target.slowdown
+
     def run(self, suspects: Sequence[Suspect] = ()) -> Ledger:
         self._follow_first()
         if self._unsettled(self._sighted):
@@ -158,7 +163,8 @@ class Investigation:
             proofs.append(proof := prover.explore(self._sample, strategy, allowed))
             self._instructions += proof.instructions
             for lead in self._leads[:_MOST_LEADS]:
-                self._pursue(lead)
+                if not any(place.in_library for place in self._replayer.witnesses):
+                    self._pursue(lead)
             self._leads.clear()
             if strategy is QUICK:
                 self._search_at_length(proof, proof.alarms, thorough=False)
@@ -180,14 +186,20 @@ class Investigation:
         for run in "ab":
             self._follow(lead.over(run, self._sample))
         self._try(self._unsettled(self._sighted), lead)
+        self._search_at_length(self._proof, dict.fromkeys(self._sighted, lead), thorough=False)
 
     def _openness(self, proof: Proof) -> tuple[bool, int]:
         return not proof.is_settled, len(proof.obstacles) + len(self._unsettled(proof.alarms))
 
     def _confirm(self, place: Place, candidate: Candidate) -> bool:
         if self._places.is_stand_in(place):
-            self._leads.append(candidate)
-            return True
+            lead = (
+                self._search.reaching(place.caller, candidate, self._cost)
+                if place.caller
+                else candidate
+            )
+            self._leads += [lead] if lead else []
+            return lead is not None
         self._try([place], candidate)
         return place in self._replayer.witnesses
 
@@ -215,11 +227,11 @@ class Investigation:
     def _search_at_length(
         self, proof: Proof, alarms: Mapping[Place, Candidate | None], thorough: bool
     ) -> None:
-        places, cost = self._replayable(alarms), (self._path_length + 1000) * self._target.slowdown
+        places = self._replayable(alarms)
         for place in places[:_MOST_LEADS]:
             if time.monotonic() < self._deadline and not self._replayer.witnesses:
                 lead = alarms[place] or Candidate()
-                self._search.at_length(places, lead, cost, proof.calls > 1, thorough)
+                self._search.at_length(places, lead, self._cost, proof.calls > 1, thorough)
         self._keep_findings()
 
     def _replayable(self, places: Iterable[Place]) -> list[Place]:

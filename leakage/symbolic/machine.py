@@ -105,14 +105,21 @@ class Machine:
         return getattr(self._core, f"machine_{name}")(self._machine, *arguments)
 
     def begin(
-        self, trial: Trial, listener: Listener, work: int, precision: Precision | None = None
+        self,
+        trial: Trial,
+        listener: Listener,
+        work: int,
+        precision: Precision | None = None,
+        shift: int = 0,
     ) -> None:
-        """Starts a run, which with a `precision` explores every path. `trial` is its sample."""
+        """Starts a run, which with a `precision` explores every path. `trial` is its sample.
+        The stack and heap blocks lie `shift` bytes from a page boundary."""
         self._trial, self._listener, self.work_limit = trial, listener, work
         self.inputs = Inputs()
         progress = self.progress
         progress.exploring, progress.precision = precision is not None, precision or Precision()
         progress.random, progress.random_bytes = trial.random, len(trial.random)
+        progress.shift = shift
         self.call("reset")
         self._map_memory()
 
@@ -144,6 +151,11 @@ class Machine:
         self._raise_failure()
         return bool(settled)
 
+    def has_varying_word(self, address: int) -> bool:
+        word = Word()
+        self.call("read_word", address, self.snapshot.architecture.word_bytes, word)
+        return bool(word.varying)
+
     def read(self, part: int, start: int, size: int) -> Word:
         """Up to 8 bytes of a part, after a call."""
         word = Word()
@@ -163,6 +175,7 @@ class Machine:
         progress, architecture = self.progress, self.snapshot.architecture
         progress.word_bits, progress.zones = 8 * architecture.word_bytes, architecture.zones
         progress.heap_start, progress.heap_stop = architecture.heap.start, architecture.heap.stop
+        progress.stack_top = architecture.stack.stop
         progress.tape = self.snapshot.symbols["ctlab_tape"]
         handlers: dict[str, Callable[..., Any]] = {
             "report": self._report,
@@ -224,7 +237,10 @@ class Machine:
 
     def _enter(self, function: int) -> None:
         architecture = self.snapshot.architecture
-        top, back = architecture.stack.stop - PAGE_BYTES, architecture.return_address
+        top, back = (
+            architecture.stack.stop - PAGE_BYTES + self.progress.shift,
+            architecture.return_address,
+        )
         self.call("enter", function, back)
         if architecture.link_register:
             frame = {architecture.stack_pointer: top, architecture.link_register: back}

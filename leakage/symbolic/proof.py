@@ -14,6 +14,7 @@ _NEVER = 1 << 62
 _ALWAYS = 1  # as a guard
 _VAGUE = (C.STRAY_STORE, C.UNBOUNDED_STORE, C.UNBOUNDED_JUMP, C.UNBOUNDED_SIZE, C.NO_CODE)
 _MOST_CALLS = 120
+_CACHE_LINE = 64
 _WORK_FOR_EXACT_CALLS = 3_000_000
 _MOST_REFUTATIONS, _MOST_CANDIDATES, _MOST_DEEP_QUESTIONS = 300, 3, 4
 WORK_AFTER_A_LEAK = 1_000_000
@@ -30,9 +31,9 @@ class Strategy:
     """It gives up where widening may have cost it a bound, and asks the solver nothing deep."""
 
 
-QUICK = Strategy(Precision(_NEVER, 20_000, 8_000, 10, 64, False), exact_calls=1, is_first_try=True)
-PATIENT = Strategy(Precision(_NEVER, 1_000_000, 50_000, 70, 4096, True), exact_calls=40)
-HASTY = Strategy(Precision(0, 0, 0, 3, 16, False), exact_calls=1)
+QUICK = Strategy(Precision(_NEVER, 20_000, 8_000, 2, 64, False), exact_calls=1, is_first_try=True)
+PATIENT = Strategy(Precision(_NEVER, 1_000_000, 50_000, 40, 4096, True), exact_calls=40)
+HASTY = Strategy(Precision(0, 0, 0, 2, 16, False), exact_calls=1)
 
 
 @dataclass
@@ -50,7 +51,9 @@ class Proof:
     """No further call can start from a state that was not explored."""
     used_secret: bool = False
     asked_kernel: bool = False
-    asked_processor_at_start: bool = False
+    read_files: bool = False
+    remembers_processor: bool = False
+    """An ifunc's resolver did not ask afresh, so it may have kept this machine's answer."""
     paths: int = 0
     instructions: int = 0
     questions: int = 0
@@ -78,13 +81,35 @@ class Prover:
         self._deep_questions = 0
 
     def explore(self, sample: Trial, strategy: Strategy, work: int) -> Proof:
+        """If the code looks at the alignment of the stack or the heap, it is tried with each."""
+        proof, step = Proof(), 2 * self._machine.snapshot.architecture.word_bytes
+        for shift in range(0, _CACHE_LINE, step):  # these also go from a page's start to its end
+            self._explore_into(
+                proof,
+                sample,
+                strategy,
+                work,
+                shift + shift * 63 // (_CACHE_LINE - step) * _CACHE_LINE,
+            )
+            if not (proof.is_complete and self._machine.progress.peeked):
+                break
+        return proof
+
+    def _explore_into(
+        self, proof: Proof, sample: Trial, strategy: Strategy, work: int, shift: int
+    ) -> None:
         machine, progress = self._machine, self._machine.progress
-        proof = self._proof = Proof()
+        self._proof, proof.calls, proof.is_settled = proof, 0, False
         self._strategy = strategy
         self._refutations, self._candidates = Counter[Place](), Counter[Place]()
-        machine.begin(sample, self._hear, work, strategy.precision)
+        machine.begin(sample, self._hear, work, strategy.precision, shift)
         proof.end = machine.start_up(self._deadline)
-        proof.asked_processor_at_start = bool(machine.inputs.processor)
+        if proof.end == End.RETURNED:
+            resolved = machine.snapshot.resolved
+            is_fresh = bool(machine.inputs.processor) and (
+                machine.processor.pinned or all(map(machine.has_varying_word, resolved))
+            )
+            proof.remembers_processor = bool(resolved) and not is_fresh
         progress.used_secret = False
         while proof.end == End.RETURNED and proof.calls < _MOST_CALLS:
             is_cheap = proof.calls <= strategy.exact_calls and progress.work < _WORK_FOR_EXACT_CALLS
@@ -95,13 +120,12 @@ class Prover:
             proof.calls += 1
         # If a later call always ends the program, there is none after it.
         proof.is_settled |= proof.end == End.NEVER_RETURNED and proof.calls > 1
-        proof.executed = machine.code.take_executed()
-        proof.used_secret, proof.asked_kernel = (
-            bool(progress.used_secret),
-            bool(progress.asked_kernel),
-        )
-        proof.paths, proof.instructions = progress.forks + 1, progress.instructions
-        return proof
+        proof.executed |= machine.code.take_executed()
+        proof.used_secret |= bool(progress.used_secret)
+        proof.asked_kernel |= bool(progress.asked_kernel)
+        proof.read_files |= bool(progress.read_files)
+        proof.paths += progress.forks + 1
+        proof.instructions += progress.instructions
 
     def _hear(self, place: Place, seen: Word, guard: int) -> int:
         proof = self._proof

@@ -54,7 +54,7 @@ class Routine:
         """The arguments that its model observes itself."""
         if self.name in ("malloc", "free"):
             return (0,)
-        if self.model in (C.COPY, C.FILL, C.PLAIN):
+        if self.model in (C.COPY, C.FILL, C.PLAIN, C.READ_VARIABLE):
             return ()
         return (0, 1, 2) if self.model == C.ALLOCATE_INTO else (0, 1)
 
@@ -62,7 +62,9 @@ class Routine:
 def routines_of(snapshot: Snapshot) -> dict[int, Routine]:
     """By address."""
     symbols, found = snapshot.symbols, {}
-    for name, model in (_HEAP | _HARNESS).items():
+    for name, model in (
+        _HEAP | _HARNESS | dict.fromkeys(READS_ENVIRONMENT, C.READ_VARIABLE)
+    ).items():
         if name in symbols:
             found[symbols[name]] = Routine(name, model, OWN_CODE + symbols[name])
     for name, plain in _PLAIN.items():

@@ -58,8 +58,7 @@ class Search:
     ) -> None:
         """Tries many calls in a row. `cost` is that of one, in instructions of this machine."""
         base, scale = self.trial_of(self._cases[0]), 1 if thorough else _BRIEFER
-        row_bytes = len(self._secret_bits) + len(base.calls[0].pub)
-        count = max(2, min(_MOST_CALLS, _INSTRUCTIONS // cost, _MOST_BYTES // row_bytes) // scale)
+        count = self._calls_within(cost * scale, _MOST_CALLS // scale)
         first = candidate.over("a", base)
         others = [candidate.over("b", each) for each in (base, *self._variations(base))]
 
@@ -73,6 +72,24 @@ class Search:
         for reference, *changed in attempts():
             in_time = (trial for trial in changed if time.monotonic() < self._deadline)
             self._replayer.compare(places, reference, in_time, _MANY_HITS // scale)
+
+    def reaching(self, address: int, candidate: Candidate, cost: int) -> Candidate | None:
+        """The candidate, with public inputs that really lead to this jump, if any are found."""
+        first = candidate.over("a", self.trial_of(self._cases[0]))
+        if self._replayer.reaching(address, first):
+            return candidate
+        drawn = self._drawn(
+            first, self._calls_within(cost * _BRIEFER, _MOST_CALLS // _BRIEFER), candidate
+        )[0]
+        if (found := self._replayer.reaching(address, drawn)) is None:
+            return None
+        pub = enumerate(found.calls[-1].pub)
+        chosen = {(run, candidate.calls - 1, 2, at): byte for at, byte in pub for run in "ab"}
+        return replace(candidate, inputs=candidate.inputs | chosen)
+
+    def _calls_within(self, cost: int, most: int) -> int:
+        row_bytes = len(self._secret_bits) + len(self._cases[0].pub)
+        return max(2, min(most, _INSTRUCTIONS // cost, _MOST_BYTES // row_bytes))
 
     def _variations(self, base: Trial) -> Iterator[Trial]:
         size, pub = len(self._secret_bits), base.calls[-1].pub

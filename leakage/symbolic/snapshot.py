@@ -43,8 +43,8 @@ X86_64 = Architecture(
     "rsp",
     None,
     0x2000_0000_0000,
-    range(0x2100_0000_0000, 0x2100_0100_0000),
-    range(0x2200_0000_0000, 0x2F00_0000_0000),
+    range(0x2100_5A00_0000, 0x2100_5B00_0000),
+    range(0x2200_6B00_0000, 0x2F00_0000_0000),
 )
 THUMB = Architecture(
     "thumb",
@@ -86,8 +86,8 @@ class Snapshot:
     start_up: int
     symbols: dict[str, int]
     """The harness's, and those of the system's routines that `routines.py` names."""
-    resolvers: int = 0
-    """How many ifuncs the subject has."""
+    resolved: tuple[int, ...] = ()
+    """Where the results of the subject's ifunc resolvers go."""
 
     def open(self) -> mmap.mmap:
         """The file, as a private copy."""

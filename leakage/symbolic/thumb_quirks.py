@@ -12,6 +12,10 @@ def is_preload(text: str) -> bool:
     return text.startswith(("pld", "pli"))
 
 
+def uses_float_status(text: str) -> bool:
+    return text.startswith(("vmsr", "vmrs")) and "apsr" not in text.lower()
+
+
 def show_preloads(code: bytes, listing: Iterable[tuple[int, int, str, str]]) -> bytes:
     """VEX drops a preload, and with it its IT condition. So it is lifted as `strb r0` with the same
     address, which the translator then only observes."""

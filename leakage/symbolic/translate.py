@@ -27,6 +27,11 @@ JUMPS = {
 _NO_EFFECT = (stmt.NoOp, stmt.AbiHint, stmt.MBE)
 _ABORTS = ("ud2", "udf")
 _THUMB_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
+_MAY_PEEK = re.compile(
+    r"(and|test|tst|or|xor|eor|bic|bt|sh[lr]|sa[lr]|ro[lr]|ls[lr]|asr|[iu]?div|[iu]?mul|bs[fr]|tzcnt|[us]bfx"
+    r"|uxt|movzx|bzhi|bextr|bls|cmp (?=[a-d]l,|[sd]il,|r\d+b,))[\w.]* ?+(?!r?sp,)"
+)
+"""Aligning the stack pointer itself shows nothing."""
 _NO_TEMPORARY = 0xFFFFFFFF
 _ACCESSES = (stmt.Store, stmt.StoreG, stmt.LoadG, stmt.CAS, stmt.LLSC)
 
@@ -170,16 +175,22 @@ class Translator:
 
     def _begin(self, address: int) -> None:
         e, thumb = self._e, self._lifter.thumb
-        e.emit(C.INSTRUCTION, flags=self._flags_at(address), immediate=address)
         self._text = text = self._block.texts.get(address) or self._lifter.text(address)
+        flags = self._flags_at(address) | C.MAY_PEEK * bool(_MAY_PEEK.match(text))
+        e.emit(C.INSTRUCTION, flags=flags, immediate=address)
+        if (thumb_quirks if thumb else x86_quirks).uses_float_status(text):
+            raise NotModelledError("rounding modes and floating-point exceptions are not followed")
         if thumb:
             self._access_flags = C.HINT * thumb_quirks.is_preload(text)
         else:
             self._access_flags = C.UNSEEN * x86_quirks.invents_accesses(text)
         # VEX drops cache hints and loads whose result is unused, but their addresses still show.
-        if "[" in text and address not in self._accessing and not text.startswith(("lea", "nop")):
+        is_dropped = self._block.code.size and address not in self._accessing
+        if "[" in text and is_dropped and not text.startswith(("lea", "nop")):
             for name in re.findall(r"\b[a-z]\w+", text.partition("[")[2].partition("]")[0]):
                 if name not in ("rip", "pc", "lsl"):
+                    if "mm" in name:
+                        raise NotModelledError("the lifter drops its accesses")
                     register = _THUMB_ALIASES.get(name, name) if thumb else name
                     held = self._registers.read(register, 32 if thumb else 64)
                     e.emit(C.OBSERVE, held, flags=C.BY_ADDRESS)

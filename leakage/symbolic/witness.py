@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ctlab.leakage.symbolic.core import C
 from ctlab.leakage.symbolic.machine import Machine, Place
 from ctlab.leakage.symbolic.target import Observations, Sightings, Target
 from ctlab.leakage.symbolic.trial import Trial
@@ -58,6 +59,12 @@ class Replayer:
     def output_of(self, trial: Trial) -> bytes | None:
         seen = self._target.replay(self._machine, trial, [], 0)
         return seen.output if seen.finished else None
+
+    def reaching(self, address: int, trial: Trial) -> Trial | None:
+        """The trial, up to the first call that runs this jump."""
+        place = Place(address, address, C.BY_BRANCH)
+        seen = self._replay(trial, [place], 1).seen[place]
+        return replace(trial, calls=trial.calls[: int(seen[0, 0]) + 1]) if len(seen) else None
 
     def compare(
         self, places: Iterable[Place], first: Trial, others: Iterable[Trial], hits: int = _FEW_HITS

@@ -88,7 +88,8 @@ class _Builder:
         elif (
             in_memory and re.search(r"\bbt[crs]?$", mnemonic) and operands[1].type == x86.X86_OP_REG
         ):
-            self._show(instruction.reg_name(operands[1].reg), operands[1].size, from_bit=3)
+            size = operands[1].size  # the processor reads a whole operand round the bit
+            self._show(instruction.reg_name(operands[1].reg), size, size.bit_length() + 2)
 
     def _show_division(self, mnemonic: str, operands: Any) -> None:
         if mnemonic in ("div", "idiv"):

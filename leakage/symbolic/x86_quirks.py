@@ -40,6 +40,10 @@ def is_modelled_alone(text: str) -> bool:
     return _mnemonic(text) in _OWN_MODELS
 
 
+def uses_float_status(text: str) -> bool:
+    return "mxcsr" in text
+
+
 def invents_accesses(text: str) -> bool:
     """VEX lifts a test of a register's bit as a trip through the stack."""
     return text.startswith("bt") and bool(_REGISTER_BIT_TEST.fullmatch(text))

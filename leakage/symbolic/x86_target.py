@@ -39,13 +39,15 @@ class X86Target:
 
     def snapshot(self) -> Snapshot:
         file = self._inspector.write_snapshot(SYSTEM_NAMES)
-        regions, numbers = [], {}
+        regions, resolved, numbers = [], [], {}
         for line in os.fsdecode(file.with_suffix(".index").read_bytes()).splitlines():
             name, *fields = line.split(" ", 6)
             if name == "region":
                 start, size, offset, writable, system = map(int, fields[:5])
                 path = Path(fields[5]) if fields[5] else None
                 regions.append(Region(start, size, offset, bool(writable), path, bool(system)))
+            elif name == "resolved":
+                resolved.append(int(fields[0]))
             else:
                 numbers[name] = int(fields[0])
         # A library of the user's may have a routine of the same name, which is then their own.
@@ -63,7 +65,7 @@ class X86Target:
         registers = _AT_ENTRY | {"fs_const": numbers["fs"]}
         start_up = symbols["ctlab_start_up"]
         return Snapshot(
-            X86_64, file, tuple(regions), registers, entry, start_up, symbols, numbers["resolvers"]
+            X86_64, file, tuple(regions), registers, entry, start_up, symbols, tuple(resolved)
         )
 
     def replay(

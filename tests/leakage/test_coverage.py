@@ -1,8 +1,9 @@
-"""What `check` must cover beyond one call on one machine, each with a leaking and a clean control."""
+"""What `check` must cover beyond one call on one machine, each with a leak and a clean control."""
 
 import json
 import subprocess
 from ctypes.util import find_library
+from pathlib import Path
 
 import pytest
 
@@ -26,10 +27,12 @@ STATE = {
     ),
     "three commands in turn": (
         "static __thread int stage;",
-        "if (pub[0] == 10 + stage) stage++; if (stage == 3) { stage = 0; out[0] = USE(secret[0]); }",
+        "if (pub[0] == 10 + stage) stage++; if (stage == 3) { stage = 0;"
+        " out[0] = USE(secret[0]); }",
     ),
     "a key from a constructor": (
-        "static uint8_t key; __attribute__((constructor)) static void f(void) { getrandom(&key, 1, 0); }",
+        "static uint8_t key; __attribute__((constructor)) static void f(void)"
+        " { getrandom(&key, 1, 0); }",
         "out[0] = USE(key) ^ secret[0];",
     ),
     "what the last call left on the stack": (
@@ -49,12 +52,19 @@ PROCESSOR = {
         "out[0] = chosen(secret[0]);",
     ),
     "a constructor": (
-        f"{SLOW} static uint8_t (*volatile chosen)(uint8_t); __attribute__((constructor)) static void"
-        ' f(void) { __builtin_cpu_init(); chosen = __builtin_cpu_supports("sse4.2") ? fast : slow; }',
+        f"{SLOW} static uint8_t (*volatile chosen)(uint8_t);"
+        " __attribute__((constructor)) static void"
+        " f(void) { __builtin_cpu_init();"
+        ' chosen = __builtin_cpu_supports("sse4.2") ? fast : slow; }',
         "out[0] = chosen(secret[0]);",
     ),
 }
 PATHS = {
+    "the kernel's device": (
+        "",
+        'uint8_t r = 0; FILE *f = fopen("/dev/urandom", "rb");'
+        " if (f && fread(&r, 1, 1, f) == 1) out[0] = USE(r); fclose(f);",
+    ),
     "the end of a page": (
         "",
         "out[0] = ((uintptr_t)pub & 4095) > 4090 ? USE(secret[0]) : secret[0];",
@@ -67,12 +77,14 @@ PATHS = {
     ),
     "a hash of public input": (
         "",
-        "uint32_t h = 0; for (int i = 0; i < 4000; i++) h = (h ^ pub[i & 63]) * 16777619 + (h >> 13);"
+        "uint32_t h = 0; for (int i = 0; i < 4000; i++) h = (h ^ pub[i & 63])"
+        " * 16777619 + (h >> 13);"
         " out[0] = (h >> 8 & 255) == 77 ? USE(secret[0]) : secret[0];",
     ),
     "a copy at a public offset": (
         "",
-        "uint8_t b[96] = {0}; volatile size_t n = 2; memcpy(b + (pub[0] & 31), secret, n + (pub[1] & 15));"
+        "uint8_t b[96] = {0}; volatile size_t n = 2;"
+        " memcpy(b + (pub[0] & 31), secret, n + (pub[1] & 15));"
         " out[0] = USE(b[47]) ^ table[b[48]];",
     ),
 }
@@ -105,6 +117,44 @@ def test_a_witness_names_the_processor_or_the_offsets_that_it_needs(ctlab, subje
 
     assert witness(PROCESSOR["an ifunc"])["cpu"]
     assert witness(PATHS["the end of a page"])["offsets"]["pub"] > 4090
+
+
+UNREPLAYABLE = {
+    "a variable": 'getenv("SMALL")',
+    "a refused lock": "mlock(out, 64) != 0",
+    "the order of arguments": "(uintptr_t)out > (uintptr_t)secret",
+    "a local's alignment": "({ char b[16], *volatile p = b; (uintptr_t)p % 64 == 32; })",
+    "a block's alignment": "pub[0] == 9 && ({ void *volatile p = malloc(9); (uintptr_t)p & 16; })",
+}
+
+
+@pytest.mark.parametrize("truth", USES)
+@pytest.mark.parametrize("name", UNREPLAYABLE)
+def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name, truth):
+    body = f"out[0] = {UNREPLAYABLE[name]} ? USE(secret[0]) : secret[0];"
+    path = write(subject_file, ("int mlock(void *, size_t);", body), truth)
+    result = ctlab("symbolic", path, "--seconds", 20).result
+    assert (result["verdict"] == "clean") == (truth == "clean"), result["scope"]
+
+
+def test_a_resolver_that_remembers_this_processor_is_a_gap(ctlab, subject_file):
+    before = PROCESSOR["an ifunc"][0].replace(
+        'return __builtin_cpu_supports("sse4.2")',
+        'static int has = -1; if (has < 0) has = __builtin_cpu_supports("sse4.2"); return has',
+    )
+    result = ctlab(
+        "symbolic", write(subject_file, (before, PROCESSOR["an ifunc"][1]), "leak")
+    ).result
+    assert [gap["kind"] for gap in result["gaps"]] == ["processor"]
+
+
+def test_a_rare_call_of_memcmp_gets_a_witness_from_the_real_routine(ctlab, subject_file):
+    body = (
+        "uint8_t sum = 0; for (int i = 0; i < 400; i++) sum = sum * 31 + pub[i & 7] + (sum >> 3);"
+        "volatile size_t n = 23; if (sum == 179) out[0] = memcmp(secret, pub + 36, n) < 0;"
+    )
+    (finding, *_) = ctlab("symbolic", subject_file(body)).result["findings"]
+    assert (finding["status"], finding["detail"]) == ("confirmed", "inside memcmp")
 
 
 def describe(folder, source, arguments, further=""):
@@ -181,9 +231,11 @@ def test_what_was_not_really_checked_is_a_gap(ctlab, subject_file, body, kind, o
 
 @pytest.mark.needs("valgrind")
 def test_valgrinds_alarm_is_not_refuted_where_no_proof_went(ctlab, subject_file):
-    body = (
-        'const char *loaded = getenv("LD_PRELOAD"); out[1] = secret[1];'
-        'if (loaded && strstr(loaded, "vgpreload")) out[0] = table[secret[0]];'
+    body = (  # the request asks whether it runs under Valgrind
+        "volatile uint64_t request[6] = {0x1001}; uint64_t under = 0; out[1] = secret[1];"
+        '__asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"'
+        '"xchgq %%rbx, %%rbx" : "+d"(under) : "a"(request) : "cc", "memory");'
+        "if (under) out[0] = table[secret[0]];"
     )
     result = ctlab("check", subject_file(body, before=PRELUDE)).result
     assert result["metrics"]["engines"]["taint"] == "leak"
@@ -219,12 +271,30 @@ def test_a_stopped_job_keeps_its_leak(ctlab, subject_file):
 @pytest.mark.needs("valgrind")
 def test_openssls_table_aes_is_never_clean(ctlab, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENSSL_ia32cap", "~0x200020200000000")
-    source = """int AES_set_encrypt_key(const void *, int, void *); void AES_encrypt(const void *, void *, void *);
+    source = """int AES_set_encrypt_key(const void *, int, void *);
+            void AES_encrypt(const void *, void *, void *);
         void f(uint8_t *out, const uint8_t *key, const uint8_t *in) {
-            uint64_t schedule[32]; AES_set_encrypt_key(key, 128, schedule); AES_encrypt(in, out, schedule); }"""
+            uint64_t schedule[32];
+            AES_set_encrypt_key(key, 128, schedule);
+            AES_encrypt(in, out, schedule);
+            }"""
     library = subprocess.check_output(
         ["gcc", f"-print-file-name={find_library('crypto')}"], text=True
     )
     arguments = "{ output = 16 }, { secret = 16 }, { public = 16 }"
     path = describe(tmp_path, source, arguments, f'libraries = ["{library.strip()}"]')
     assert ctlab("check", path).verdicts == ["leak"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/usr/include/openssl/evp.h").exists(), reason="needs OpenSSL")
+@pytest.mark.parametrize(("cpu", "verdict"), [("haswell", "clean"), ("x86-64", "leak")])
+def test_openssl_is_followed_through_its_start_up(ctlab, tmp_path, cpu, verdict):
+    source = """#include <openssl/evp.h>
+        void f(uint8_t *out, const uint8_t *key, const uint8_t *in) {
+            int n; EVP_CIPHER_CTX *c = EVP_CIPHER_CTX_new();
+            EVP_EncryptInit_ex(c, EVP_aes_128_ecb(), 0, key, 0);
+            EVP_EncryptUpdate(c, out, &n, in, 16); EVP_CIPHER_CTX_free(c); }"""
+    arguments = "{ output = 32 }, { secret = 16 }, { public = 16 }"
+    path = describe(tmp_path, source, arguments, 'libraries = ["crypto"]')
+    assert ctlab("check", path, "--cpu", cpu).verdicts == [verdict]

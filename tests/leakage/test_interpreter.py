@@ -223,6 +223,8 @@ def test_what_an_instruction_shows(tmp_path, sequence, kinds):
     [
         "sha256rnds2 xmm1, xmm2",
         "rdtsc",
+        "stmxcsr [rdi]",
+        "vpgatherdd zmm0{k1}, [rax + 4 * zmm1]",
         "fld1; fsqrt",
         "mov eax, 57; syscall",
         "vpxorq zmm0, zmm1, zmm2",

@@ -36,6 +36,11 @@ LEAKS = {
     "switch helper": (SWITCH, f"-Os {M0}", "branch"),
     "division routine": ("out[0] = secret[0] / (pub[0] | 1);", f"-O2 {M0}", "branch"),
     "memcmp": ("out[0] = memcmp(secret, pub, 32) != 0;", "-O2", "branch"),
+    "saturated conversion": (
+        "volatile float x = 1e20f; if ((int32_t)x > 0) out[secret[0] & 63] = 1;",
+        "-O2 -mfloat-abi=hard",
+        "address",
+    ),
     "memcpy": ("memcpy(out, pub, secret[0] % 64);", "-O2", "branch"),
 }
 

@@ -72,12 +72,12 @@ class Progress(ctypes.Structure):
     _fields_ = (
         ("exploring", _U64),
         ("precision", Precision),
-        *_fields("word_bits zones heap_start heap_stop tape"),
+        *_fields("word_bits zones stack_top heap_start heap_stop tape shift"),
         ("random", ctypes.c_char_p),
         *_fields("random_bytes work_limit"),
         *CALLBACKS.items(),
         *_fields("address caller instructions work forks widenings"),
-        *_fields("used_secret drawn asked_kernel unrepeatable"),
+        *_fields("used_secret drawn asked_kernel peeked read_files unrepeatable"),
     )
 
 

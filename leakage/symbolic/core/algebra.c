@@ -142,15 +142,24 @@ static bool is_remainder(terms *t, word a, word b, unsigned width, word *result)
     return false;
 }
 
+/* Either of two arguments may come first in memory. */
+static word comes_before(terms *t, unsigned first, unsigned second, unsigned width) {
+    unsigned low = first < second ? first : second, high = first + second - low;
+    word in_order = {1, 1, 0, term_of(INPUT, ones(KIND_SHIFT) - (low << 8 | high))};
+    return apply(t, SUBTRACT, fixed(0), first < second ? in_order : negated(t, in_order), width);
+}
+
 /* Two pointers into one argument relate as their cells do. */
 static bool relates_cells(terms *t, enum opcode opcode, word a, word b, word *result) {
     word first, second;
     unsigned argument = split_pointer(t, a, &first), width = t->pointer_bits;
-    if (!argument || argument != split_pointer(t, b, &second)) {
-        return false;
+    unsigned other = argument ? split_pointer(t, b, &second) : 0;
+    bool is_order = opcode == LESS || opcode == LESS_SIGNED;
+    if (!other || argument != other) {
+        *result = other && is_order ? comes_before(t, argument, other, width) : a;
+        return other && is_order;
     }
     uint64_t highest = bounds_of(t, first).high | bounds_of(t, second).high;
-    bool is_order = opcode == LESS || opcode == LESS_SIGNED;
     if (opcode == SUBTRACT || opcode == EQUAL ||
         (is_order && highest < ones(width - 1) - MOST_OFFSET)) {
         *result = apply(t, opcode, first, second, width);

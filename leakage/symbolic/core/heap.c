@@ -2,11 +2,12 @@
  * overrun or a use after `free` shows. */
 #include "models.h"
 
-enum { LARGEST_BLOCK = 1 << 30, ALIGNMENT = 4096 };
+enum { LARGEST_BLOCK = 1 << 30, PAGE = 4096 };
 
-enum outcome allocate(machine *m, word size, unsigned flags, word *address) {
+enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags, word *address) {
     uint64_t most = bounds_of_size(m, size).high, start = m->progress.heap_start + m->heap_used;
-    uint64_t taken = (most / ALIGNMENT + 2) * ALIGNMENT;
+    start = (start + m->progress.shift + alignment - 1) / alignment * alignment;
+    uint64_t taken = ((start - m->progress.heap_start - m->heap_used + most) / PAGE + 2) * PAGE;
     if (most > LARGEST_BLOCK || start + taken > m->progress.heap_stop) {
         report_gap(m, UNBOUNDED_SIZE, most, fixed(1));
         return FAILED;
@@ -38,7 +39,7 @@ static enum outcome reallocate(machine *m, word old, word size, word *address) {
         report_gap(m, UNBOUNDED_SIZE, sizes.high, fixed(1));
         return FAILED;
     }
-    enum outcome outcome = allocate(m, size, UNWRITTEN, address);
+    enum outcome outcome = allocate(m, size, 1, UNWRITTEN, address);
     if (outcome == DONE && block) {
         uint64_t kept = block->size < sizes.high ? block->size : sizes.high;
         move_bytes(&m->memory, &current(m)->contents, address->bits, block->start, kept);
@@ -47,11 +48,15 @@ static enum outcome reallocate(machine *m, word old, word size, word *address) {
     return outcome;
 }
 
-static enum outcome allocate_into(machine *m, word pointer, word size) {
+static uint64_t alignment_in(word argument) {
+    return argument.varying || argument.bits - 1 >= LARGEST_BLOCK ? PAGE : argument.bits;
+}
+
+static enum outcome allocate_into(machine *m, word pointer, word alignment, word size) {
     value block = {0};
     reach target;
     resolve(m, pointer, false, &target);
-    bool done = allocate(m, size, UNWRITTEN, &block.words[0]) == DONE &&
+    bool done = allocate(m, size, alignment_in(alignment), UNWRITTEN, &block.words[0]) == DONE &&
                 store(m, &target, m->logic.terms.pointer_bits / 8, &block, fixed(1));
     return done ? DONE : FAILED;
 }
@@ -63,14 +68,15 @@ enum outcome use_heap(machine *m, enum model model, const word arguments[3], wor
     }
     switch (model) {
     case ALLOCATE:
+        return allocate(m, arguments[0], 1, UNWRITTEN, result);
     case ALLOCATE_ALIGNED:
-        return allocate(m, arguments[count - 1], UNWRITTEN, result);
+        return allocate(m, arguments[1], alignment_in(arguments[0]), UNWRITTEN, result);
     case ALLOCATE_ZEROS:
-        return allocate(m, apply(&m->logic.terms, MULTIPLY, arguments[0], arguments[1], 64), 0,
+        return allocate(m, apply(&m->logic.terms, MULTIPLY, arguments[0], arguments[1], 64), 1, 0,
                         result);
     case ALLOCATE_INTO:
         *result = fixed(0);
-        return allocate_into(m, arguments[0], arguments[2]);
+        return allocate_into(m, arguments[0], arguments[1], arguments[2]);
     case REALLOCATE:
         return reallocate(m, arguments[0], arguments[1], result);
     default:

@@ -25,6 +25,7 @@ void machine_free(machine *m) {
     schedule_free(&m->schedule);
     logic_free(&m->logic);
     table_clear(&m->blocks);
+    free(m->files);
     free(m);
 }
 
@@ -33,7 +34,7 @@ void machine_reset(machine *m) {
     forget_run(m);
     logic_reset(&m->logic);
     memset(&p->address, 0, sizeof *p - offsetof(progress, address));
-    m->heap_used = 0;
+    m->heap_used = m->file_count = 0;
     m->logic.terms.pointer_bits = (unsigned)p->word_bits;
     m->logic.terms.muted = !p->exploring;
     m->memory.hides_unwritten = false;
@@ -152,7 +153,7 @@ bool machine_settled(machine *m, bool widening) {
         current(m)->drawn = known->state.drawn == UNCOUNTED ? UNCOUNTED : current(m)->drawn;
         /* Which random bytes come next makes no difference to a call. */
         known->state.drawn = widening ? UNCOUNTED : current(m)->drawn;
-        if (cover(&m->memory, &m->logic, known, current(m), &m->progress)) {
+        if (cover(&m->memory, &m->logic, known, current(m), m->progress.precision.gentle_rounds)) {
             return true;
         }
     }
@@ -162,7 +163,7 @@ bool machine_settled(machine *m, bool widening) {
         *current(m) = copy_state(&known->state);
     } else {
         free_contents(&m->memory, &known->state.contents);
-        *known = new_invariant(&m->logic, current(m), &m->progress);
+        *known = new_invariant(&m->logic, current(m));
     }
     return false;
 }

@@ -95,6 +95,7 @@ enum flag {
     COMPILED = 1,  /* INSTRUCTION: it comes from the subject's sources, and so can be a caller */
     HARNESS = 2,   /* INSTRUCTION: it is ours */
     EXECUTED = 4,  /* INSTRUCTION: set by the core */
+    MAY_PEEK = 8,  /* INSTRUCTION: it may compute with the bits of an address */
     BROADCAST = 1, /* lane operations: operand 1 is one number, for all lanes */
     SIGNED = 1,    /* WIDE_DIVISION */
     UNSEEN = 1,    /* LOAD, STORE: the lifter's invention, which no processor performs */
@@ -119,7 +120,8 @@ enum model {
     ALLOCATE_INTO,
     REALLOCATE,
     RELEASE,
-    PLAIN, /* always leaves the work to a plain version of the routine */
+    READ_VARIABLE, /* of the environment */
+    PLAIN,         /* always leaves the work to a plain version of the routine */
 };
 
 /* What the core reports. The first three are alarms, and the rest are gaps. */
@@ -176,7 +178,8 @@ typedef struct {
 typedef struct {
     uint64_t exploring; /* every path, or else only the sample's */
     precision precision;
-    uint64_t word_bits, zones, heap_start, heap_stop, tape;
+    uint64_t word_bits, zones, stack_top, heap_start, heap_stop, tape;
+    uint64_t shift;        /* of the stack and of heap blocks, from a page boundary */
     const uint8_t *random; /* the sample of what randombytes gives, which repeats */
     uint64_t random_bytes;
     uint64_t work_limit;
@@ -194,6 +197,8 @@ typedef struct {
     uint64_t used_secret;  /* by anything but the harness */
     uint64_t drawn;        /* the most bytes of randomness that any path used */
     uint64_t asked_kernel; /* for random bytes */
+    uint64_t peeked;       /* at the low bits of an address on the stack or the heap */
+    uint64_t read_files;   /* of the system's configuration */
     uint64_t unrepeatable; /* it used a value that a replay does not control */
 } progress;
 

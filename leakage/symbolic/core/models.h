@@ -18,8 +18,11 @@ enum outcome system_call(machine *m, const word arguments[6], word *result);
 /* Fills bytes with the secret that `randombytes` gives. */
 enum outcome draw(machine *m, word address, word size);
 
+/* files.c. It declines a system call that it has no model of. */
+enum outcome use_file(machine *m, uint64_t number, const word arguments[5], word *result);
+
 /* heap.c */
-enum outcome allocate(machine *m, word size, unsigned flags, word *address);
+enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags, word *address);
 enum outcome use_heap(machine *m, enum model model, const word arguments[3], word *result);
 
 /* A size's bounds. When one path is followed, they are those of the sample. */

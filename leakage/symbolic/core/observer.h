@@ -4,6 +4,14 @@
 
 #include "schedule.h"
 
+enum { LONGEST_PATH = 256 };
+
+typedef struct {
+    char path[LONGEST_PATH];
+    word position; /* the address at which it is kept */
+    bool is_random;
+} file;
+
 struct machine {
     progress progress;
     logic logic;
@@ -14,6 +22,8 @@ struct machine {
     table accesses; /* how often each instruction has had a varying address */
     invariant between_calls;
     uint64_t heap_used;
+    file *files; /* that any path has opened */
+    size_t file_count;
     frame *registers[REGISTER_BYTES / PAGE_BYTES];
     value slots[MAX_SLOTS];
 };

@@ -1,6 +1,6 @@
 #include "schedule.h"
 
-enum { SHORT_INPUT_BITS = 20 };
+enum { SHORT_INPUT_BITS = 20, NARROWING_FORKS = 40 };
 
 static void drop_loop(schedule *s) {
     free_contents(s->memory, &s->loops[--s->loop_count].invariant.state.contents);
@@ -170,11 +170,14 @@ void add_fork(schedule *s, state forked, diagram condition) {
     make_wait(s, forked);
 }
 
-static uint64_t patience_with(const schedule *s, diagram condition) {
+/* An exit that tests the same unknowns again is narrowing them down, and will soon be decided. */
+static uint64_t patience_with(const schedule *s, const loop *running, diagram condition) {
     const decision *top = &s->logic->diagrams.nodes[condition];
     const precision *p = &s->progress->precision;
-    if (top->support & UNKNOWN_SUPPORT) {
-        return p->other_loops;
+    uint32_t unknowns = top->support & UNKNOWN_SUPPORT;
+    bool is_narrowing = running->forks < NARROWING_FORKS && !(unknowns & ~running->unknowns);
+    if (unknowns) {
+        return is_narrowing ? p->short_input_loops : p->other_loops;
     }
     return top->height <= SHORT_INPUT_BITS ? p->short_input_loops : p->input_loops;
 }
@@ -201,7 +204,8 @@ static void count_exit(schedule *s) {
     if (!running->widening && running->forks++ == 0) {
         running->exit_block = s->block;
     }
-    running->patience = patience_with(s, s->forked_on);
+    running->patience = patience_with(s, running, s->forked_on);
+    running->unknowns = s->logic->diagrams.nodes[s->forked_on].support;
 }
 
 /* Returns whether the current state has anything new to run. */
@@ -219,12 +223,12 @@ static bool widen_loops(schedule *s) {
         return true;
     }
     if (!top->widening) {
-        top->widening = top->forks && s->progress->instructions - top->started >= top->patience;
-        top->invariant = top->widening ? new_invariant(s->logic, now, s->progress) : top->invariant;
+        top->widening = top->forks > 1 && s->progress->instructions - top->started >= top->patience;
+        top->invariant = top->widening ? new_invariant(s->logic, now) : top->invariant;
         return true;
     }
     s->progress->work += 1000;
-    if (cover(s->memory, s->logic, &top->invariant, now, s->progress)) {
+    if (cover(s->memory, s->logic, &top->invariant, now, s->progress->precision.gentle_rounds)) {
         return false;
     }
     s->progress->widenings++;

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     size_t stack;
     uint64_t header, exit_block, started, patience, forks;
+    uint32_t unknowns; /* the support of its last exit */
     bool widening;
     invariant invariant;
 } loop;

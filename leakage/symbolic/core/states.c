@@ -96,13 +96,18 @@ uint64_t merge(memory *m, logic *l, state *into, state *other) {
     return work;
 }
 
-invariant new_invariant(const logic *l, const state *s, const progress *p) {
-    invariant fresh = {.state = copy_state(s), .work = p->work};
+invariant new_invariant(const logic *l, const state *s) {
+    invariant fresh = {.state = copy_state(s), .steps = l->diagrams.steps};
     memcpy(fresh.first_terms, l->terms.counts, sizeof fresh.first_terms);
     return fresh;
 }
 
-enum { UNIT = 4 /* bytes that are widened together */, NARROW_BITS = 20, WORK_FOR_A_ROUND = 20000 };
+enum {
+    UNIT = 4 /* bytes that are widened together */,
+    NARROW_BITS = 20,
+    SMALL_NUMBER = 256,
+    STEPS_FOR_A_ROUND = 50000
+};
 
 typedef struct {
     logic *logic;
@@ -131,7 +136,8 @@ static bool cover_unit(const widening *w, const page *old, const page *new, size
     a.term = was_free ? old->sources[offset] / 8 : 0;
     range known = bounds_of(t, a), next = bounds_of(t, b);
     bool is_number = !(a.secret | b.secret) && a.varying >> NARROW_BITS == 0;
-    if (was_free ? node_of(t, a.term) || (is_number && w->gentle) : is_number) {
+    if (was_free ? node_of(t, a.term) || (is_number && (w->gentle || known.high < SMALL_NUMBER))
+                 : is_number) {
         known =
             was_free ? known : bounds_under(w->logic, w->old_guard, word_in(t, old, offset, UNIT));
         next = bounds_under(w->logic, w->new_guard, word_in(t, new, offset, UNIT));
@@ -146,9 +152,14 @@ static bool cover_unit(const widening *w, const page *old, const page *new, size
     }
     word labels = labelled(a.bits, a.varying | new_bits, a.secret | b.secret);
     range hull = hull_of(known, next);
-    if (!w->gentle) {
+    bool is_hasty = !w->gentle && hull.low != hull.high;
+    /* A small number, such as a place in a buffer, often stops at a power of two. */
+    if (is_hasty && is_number && hull.high <= SMALL_NUMBER) {
+        hull = (range){0, downwards(hull.high - 1) + 1};
+        labels.varying |= downwards(hull.high);
+    } else if (is_hasty) {
         labels.varying |= whole_bytes(in_bounds ? new_bits : labels.varying);
-        labels.secret |= whole_bytes(b.secret & ~a.secret) & labels.varying * (a.secret != 0);
+        labels.secret |= a.secret ? whole_bytes(b.secret & ~a.secret) : 0;
         hull = (range){0, UINT64_MAX};
     }
     labels.varying |= labels.secret;
@@ -168,10 +179,10 @@ static bool cover_guard(logic *l, invariant *into, diagram guard) {
     return false;
 }
 
-bool cover(memory *m, logic *l, invariant *into, const state *s, const progress *p) {
+bool cover(memory *m, logic *l, invariant *into, const state *s, uint64_t gentle_rounds) {
     contents *known = &into->state.contents;
-    uint64_t rounds = p->precision.gentle_rounds;
-    bool gentle = into->rounds++ < rounds && p->work - into->work < rounds * WORK_FOR_A_ROUND;
+    bool gentle = into->rounds++ < gentle_rounds &&
+                  l->diagrams.steps - into->steps < gentle_rounds * STEPS_FOR_A_ROUND;
     widening w = {l, into, into->state.path.guard, s->path.guard, gentle};
     bool covered = true;
     for (size_t i = 1; i < m->written_count; i++) {

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     state state;
     uint64_t first_terms[POINTER]; /* later terms in it stand for any value that fits */
-    uint64_t work;                 /* that had been done when it was made */
+    uint64_t steps;                /* that the diagrams had taken when it was made */
     unsigned rounds, guard_losses;
 } invariant;
 
@@ -29,9 +29,9 @@ state copy_state(const state *s);
 /* Makes `into` stand for the runs of both, and frees `other`. Returns the work done. */
 uint64_t merge(memory *m, logic *l, state *into, state *other);
 
-invariant new_invariant(const logic *l, const state *s, const progress *p);
+invariant new_invariant(const logic *l, const state *s);
 
 /* Widens the invariant to cover the state. Returns whether it did so already. */
-bool cover(memory *m, logic *l, invariant *into, const state *s, const progress *p);
+bool cover(memory *m, logic *l, invariant *into, const state *s, uint64_t gentle_rounds);
 
 #endif

@@ -2,7 +2,11 @@
 #include "compute.h"
 #include "models.h"
 
-enum { MOST_TARGETS = 512, GENERAL_REGISTERS_END = 144 /* on x86-64; Arm's end sooner */ };
+enum {
+    MOST_TARGETS = 512,
+    DEEPEST_STACK = 1 << 22,
+    GENERAL_REGISTERS_END = 144 /* on x86-64; Arm's end sooner */
+};
 
 static word operand(const machine *m, const step *s, size_t index) {
     return m->slots[s->operands[index]].words[0];
@@ -206,13 +210,30 @@ static void note_use(machine *m, const step *s, bool by_harness) {
     }
 }
 
+/* Its low half is enough to know an address by, and so is that of its negative. */
+static bool is_on_stack_or_heap(const machine *m, word a) {
+    const progress *p = &m->progress;
+    uint32_t low = (uint32_t)least(a), magnitude = low >> 31 ? 0 - low : low;
+    return (uint32_t)p->stack_top - magnitude < DEEPEST_STACK ||
+           magnitude - (uint32_t)p->heap_start < m->heap_used;
+}
+
+/* Whether a step looks at the bits that alignment decides, and does not just carry them along. */
+static bool peeks(const machine *m, const step *s, word a, word b) {
+    bool carries = s->opcode <= SUBTRACT || (s->opcode >= EQUAL && s->opcode <= LESS_SIGNED) ||
+                   (s->opcode == OR && same(b, fixed(0)) && s->lane_bits >= 32);
+    return !carries && !(a.secret | b.secret) &&
+           (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
+}
+
 bool run_block(machine *m, step *s) {
     progress *p = &m->progress;
     terms *t = &m->logic.terms;
-    for (bool by_harness = true;; s++) {
+    for (bool by_harness = true, may_peek = false;; s++) {
         if (s->opcode <= FLOAT_EQUAL && s->lanes == 1) {
-            m->slots[s->result].words[0] =
-                apply(t, s->opcode, operand(m, s, 0), operand(m, s, 1), s->lane_bits);
+            word a = operand(m, s, 0), b = operand(m, s, 1);
+            p->peeked |= may_peek && peeks(m, s, a, b);
+            m->slots[s->result].words[0] = apply(t, s->opcode, a, b, s->lane_bits);
             continue;
         }
         switch (s->opcode) {
@@ -221,6 +242,7 @@ bool run_block(machine *m, step *s) {
             p->address = s->immediate;
             current(m)->caller = s->flags & COMPILED ? s->immediate : current(m)->caller;
             by_harness = s->flags & HARNESS;
+            may_peek = s->flags & MAY_PEEK && p->exploring;
             s->flags |= p->exploring ? EXECUTED : 0;
             break;
         case GET:

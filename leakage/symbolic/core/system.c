@@ -1,4 +1,4 @@
-/* The system calls of x86-64 Linux that cryptographic code commonly makes. Each succeeds. */
+/* The system calls of x86-64 Linux that cryptographic code commonly makes. */
 #define _GNU_SOURCE /* NOLINT(*-reserved-identifier): for the names of advice */
 #include "models.h"
 #include <linux/futex.h>
@@ -23,6 +23,10 @@ static int count_arguments(uint64_t number, const word arguments[5]) {
     switch (number) {
     case SYS_getpid:
     case SYS_gettid:
+    case SYS_getuid:
+    case SYS_geteuid:
+    case SYS_getgid:
+    case SYS_getegid:
     case SYS_sched_yield:
     case SYS_munlockall:
         return 0;
@@ -52,8 +56,12 @@ enum outcome system_call(machine *m, const word arguments[6], word *result) {
     word number = *arguments++;
     int count = number.varying ? -1 : count_arguments(number.bits, arguments);
     if (count < 0) {
-        report_gap(m, UNKNOWN_SYSTEM_CALL, number.bits, fixed(1));
-        return FAILED;
+        enum outcome outcome =
+            number.varying ? DECLINED : use_file(m, number.bits, arguments, result);
+        if (outcome == DECLINED) {
+            report_gap(m, UNKNOWN_SYSTEM_CALL, number.bits, fixed(1));
+        }
+        return outcome == DONE ? DONE : FAILED;
     }
     for (int i = 0; i < count; i++) {
         observe(m, BY_ADDRESS, arguments[i]);
@@ -65,12 +73,26 @@ enum outcome system_call(machine *m, const word arguments[6], word *result) {
         return draw(m, arguments[0], arguments[1]);
     case SYS_mmap: /* whole pages */
         return allocate(
-            m, apply(t, AND, apply(t, ADD, arguments[1], fixed(4095), 64), fixed(~4095ULL), 64), 0,
-            result);
+            m, apply(t, AND, apply(t, ADD, arguments[1], fixed(4095), 64), fixed(~4095ULL), 64),
+            4096, 0, result);
     case SYS_getpid:
     case SYS_gettid:
+    case SYS_getuid:
+    case SYS_geteuid:
+    case SYS_getgid:
+    case SYS_getegid:
         m->progress.unrepeatable = true;
-        *result = named(t, UNKNOWN, labelled(1, ones(22), 0));
+        *result = named(t, UNKNOWN, labelled(1, ones(31), 0));
+        return DONE;
+    case SYS_mlock:
+    case SYS_mlock2:
+    case SYS_mlockall:
+    case SYS_madvise: /* these often fail, for want of a privilege or a newer kernel */
+        m->progress.unrepeatable = true;
+        *result = select_word(
+            t, named(t, UNKNOWN, labelled(0, 1, 0)),
+            apply(t, SUBTRACT, fixed(UINT64_MAX), named(t, UNKNOWN, labelled(0, 63, 0)), 64),
+            fixed(0));
         return DONE;
     default:
         *result = fixed(0);

@@ -72,4 +72,10 @@ def convert_to_32_bits(e: Emitter, slots: Slots) -> int:
     wide = convert(e, slots, "F64", "I64S")
     low = e.extract(wide, 0, 32)
     fits = e.emit(C.EQUAL, wide, e.extend(low, 32, 64, signed=True))
-    return e.emit(C.SELECT, fits, low, e.constant(1 << 31))
+    beyond = e.constant(1 << 31)
+    if e.saturates:  # as Arm does, which also gives 0 for what is not a number
+        number = slots[-1]
+        beyond = e.emit(C.SELECT, e.emit(C.FLOAT_LESS, number, e.zero), beyond, e.zero)
+        most = e.constant((1 << 31) - 1)
+        beyond = e.emit(C.SELECT, e.emit(C.FLOAT_LESS, e.zero, number), most, beyond)
+    return e.emit(C.SELECT, fits, low, beyond)
