@@ -15,7 +15,7 @@ from ctlab.leakage.acceptance import Acceptances
 from ctlab.leakage.ledger import Ledger
 from ctlab.leakage.sites import locate, one_per_site
 from ctlab.leakage.symbolic.analysis import investigate, running
-from ctlab.leakage.symbolic.investigation import Suspect
+from ctlab.leakage.symbolic.judgement import Suspect
 from ctlab.leakage.taint import analysis as taint
 from ctlab.leakage.taint.blind_spots import blind_spot
 from ctlab.leakage.taint.findings import kind_of, located

@@ -40,7 +40,7 @@ static void *map(uint64_t address, size_t size, int flags) {
     // NOLINTNEXTLINE(*-int-to-ptr)
     void *bytes =
         mmap((void *)address, size + 1, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
-    if (bytes == MAP_FAILED) {
+    if (bytes == MAP_FAILED || bytes == NULL) {
         _exit(1);
     }
     return bytes;

@@ -162,7 +162,8 @@ static void on_trap(int signal, siginfo_t *info, void *saved) {
     }
     uint64_t address = (uint64_t)--context->gregs[REG_RIP], hits = plan.log->hit_count;
     for (probe *at = plan.probes; at < plan.probes + plan.probe_count; at++) {
-        if (at->address == address && !visit(stepping = at, context)) {
+        stepping = at->address == address ? at : stepping;
+        if (stepping == at && !visit(at, context)) {
             stepping = NULL;
             return;
         }
@@ -170,7 +171,7 @@ static void on_trap(int signal, siginfo_t *info, void *saved) {
     if (stepping == NULL) {
         __builtin_trap();
     }
-    unfinished = plan.log->hit_count > hits ? &plan.log->hits[hits] : NULL;
+    unfinished = hits < MOST_HITS && plan.log->hit_count > hits ? &plan.log->hits[hits] : NULL;
     *byte_at(address) = stepping->saved_byte;
     context->gregs[REG_EFL] |= TRAP_FLAG;
 }

@@ -21,7 +21,8 @@ from ctlab.harness.targets.inspection import inspect
 from ctlab.leakage.acceptance import Acceptances
 from ctlab.leakage.ledger import Ledger
 from ctlab.leakage.own_code import CodeMap, code_map
-from ctlab.leakage.symbolic.investigation import Investigation, Suspect
+from ctlab.leakage.symbolic.investigation import Investigation
+from ctlab.leakage.symbolic.judgement import Suspect
 from ctlab.leakage.symbolic.machine import Machine
 from ctlab.leakage.symbolic.processor import Processor
 from ctlab.leakage.symbolic.target import Target

@@ -82,8 +82,9 @@ _MODEL = Assumption(
 )
 _ARGUMENTS = Assumption(
     "arguments",
-    "Arguments have their declared sizes, do not overlap, and keep one alignment, whichever it is,"
-    " from call to call. The stack and heap blocks share any one place in a cache line.",
+    "Arguments have their declared sizes, do not overlap, and keep their places from call to call."
+    " Outputs hold nothing secret at the start. Of the addresses of locals and heap blocks, only"
+    " their place in a cache line matters, and it is the same for all.",
 )
 _CALLS = Assumption(
     "calls",

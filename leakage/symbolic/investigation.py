@@ -2,23 +2,18 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ctlab.harness.records import Finding, Gap, Status
+from ctlab.harness.records import Gap
 from ctlab.harness.subjects.base import Operation
 from ctlab.harness.targets.device import Case
-from ctlab.leakage.acceptance import Acceptances
 from ctlab.leakage.ledger import Ledger
 from ctlab.leakage.own_code import CodeMap
-from ctlab.leakage.sites import one_per_site
 from ctlab.leakage.symbolic.core import C, Word
-from ctlab.leakage.symbolic.coverage import Coverage
+from ctlab.leakage.symbolic.judgement import Judgement, Suspect
 from ctlab.leakage.symbolic.machine import ALARMS, End, Machine, Place
-from ctlab.leakage.symbolic.places import Places
 from ctlab.leakage.symbolic.proof import HASTY, PATIENT, QUICK, WORK_AFTER_A_LEAK, Proof, Prover
 from ctlab.leakage.symbolic.search import Search
 from ctlab.leakage.symbolic.solver import Candidate
@@ -30,29 +25,12 @@ _WORK_PER_SECOND = 500_000  # that one exploration may do, for each of --seconds
 _WORK_PER_INSTRUCTION = 16  # and besides, for each on the first input's path
 _INSTRUCTIONS_TO_FOLLOW = 10_000_000
 _MOST_LEADS = 6
-_COVERED = (
-    "No branch, address or division operand depends on the secret, for any secret and any public"
-    " input, in any number of calls."
-)
 _DISAGREEMENT = Gap(
     "model",
     "The interpreter and the real binary give different outputs, so its model cannot be"
     " trusted here.",
     "If the output holds addresses or bytes that were never written, leave those out.",
 )
-_CUT_SHORT = Gap(
-    "limit", "Not every path was explored, since a leak was found.", "Repair it, and check again."
-)
-_EVENTS = {kind: event for event, kind in ALARMS.items()}
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """An alarm from another engine."""
-
-    finding: Finding
-    stack: Sequence[tuple[Path | None, int]]
-    """From the inside out, a binary and an offset in it. A caller's is its call's last byte."""
 
 
 class Investigation:
@@ -75,23 +53,20 @@ class Investigation:
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
         self._tell = tell
-        self._places = Places(operation.build, machine)
-        self._coverage = Coverage(operation, machine, owners, self._places)
-        self._acceptances = Acceptances(operation.build, operation.name)
         self._replayer = Replayer(target, machine)
+        self._judgement = Judgement(operation, machine, owners, self._replayer.witnesses)
         self._search = Search(self._replayer, cases, machine.secret_bits, rng, self._deadline)
         self._sample = self._search.trial_of(cases[0])
-        self._sighted: dict[Place, Trial] = {}
+        self._sighted: list[Place] = []
         """The alarms on the paths of single inputs, where no algebra refutes any."""
         self._leads: list[Candidate] = []
         """Inputs that make a plain version of a library routine leak."""
         self._gaps: list[Gap] = []
-        self._proof = Proof()
         self._path_length = self._instructions = self._kept = 0
 
     @property
     def metrics(self) -> dict[str, Any]:
-        proof = self._proof
+        proof = self._judgement.proof
         return {
             "paths": proof.paths,
             "calls": proof.calls,
@@ -109,20 +84,21 @@ class Investigation:
         if self._unsettled(self._sighted):
             self._follow_others()
         if self._replayer.witnesses and self._path_length > WORK_AFTER_A_LEAK // 4:
-            self._proof.end = End.OUT_OF_WORK
+            self._judgement.proof.end = End.OUT_OF_WORK
         else:
             self._prove()
-        foreign = dict(filter(None, map(self._place_of, suspects)))
+        placed = ((self._judgement.place_of(each), each.finding) for each in suspects)
+        foreign = {place: finding for place, finding in placed if place}
         self._search_further([place for place in foreign if not place.in_library])
-        return self._ledger(foreign)
+        return self._judgement.ledger(self._sighted, foreign, self._gaps)
 
     def _follow(self, trial: Trial) -> End:
         """Runs one input's path, which is quick, and reaches the real library's code."""
         machine = self._machine
 
         def hear(place: Place, seen: Word, guard: int) -> int:
-            if place.event in ALARMS:
-                self._sighted.setdefault(place, trial)
+            if place.event in ALARMS and place not in self._sighted:
+                self._sighted.append(place)
             return int(C.SETTLED)
 
         machine.begin(trial, hear, work=1 << 62)
@@ -153,7 +129,7 @@ class Investigation:
 
     def _prove(self) -> None:
         """Tries one strategy after another, and keeps the proof that leaves the least open."""
-        prover = Prover(self._machine, self._is_decided, self._confirm, self._deadline)
+        prover = Prover(self._machine, self._judgement.is_decided, self._confirm, self._deadline)
         work = int(self._seconds * _WORK_PER_SECOND) + _WORK_PER_INSTRUCTION * self._path_length
         proofs: list[Proof] = []
         for strategy in (QUICK, PATIENT, HASTY):
@@ -168,31 +144,27 @@ class Investigation:
             self._leads.clear()
             if strategy is QUICK:
                 self._search_at_length(proof, proof.alarms, thorough=False)
-            is_hopeless = {place.event for place in proof.obstacles} <= {
-                C.NO_MODEL,
-                C.UNKNOWN_SYSTEM_CALL,
-            }
-            is_done = (
-                is_hopeless
-                and (proof.is_settled or (proof.obstacles and proof.end == End.NEVER_RETURNED))
-                and not self._unsettled(proof.alarms)
-            )
+            is_done = proof.is_final and not self._unsettled(proof.alarms)
             if is_done or self._replayer.witnesses or proof.end == End.OUT_OF_TIME:
                 break
-        self._proof = proofs[-1] if self._replayer.witnesses else min(proofs, key=self._openness)
+        self._judgement.proof = (
+            proofs[-1] if self._replayer.witnesses else min(proofs, key=self._openness)
+        )
 
     def _pursue(self, lead: Candidate) -> None:
         """Finds where the real routine leaks, given inputs that make its plain version leak."""
         for run in "ab":
             self._follow(lead.over(run, self._sample))
         self._try(self._unsettled(self._sighted), lead)
-        self._search_at_length(self._proof, dict.fromkeys(self._sighted, lead), thorough=False)
+        self._search_at_length(
+            self._judgement.proof, dict.fromkeys(self._sighted, lead), thorough=False
+        )
 
     def _openness(self, proof: Proof) -> tuple[bool, int]:
         return not proof.is_settled, len(proof.obstacles) + len(self._unsettled(proof.alarms))
 
     def _confirm(self, place: Place, candidate: Candidate) -> bool:
-        if self._places.is_stand_in(place):
+        if self._judgement.places.is_stand_in(place):
             lead = (
                 self._search.reaching(place.caller, candidate, self._cost)
                 if place.caller
@@ -212,17 +184,18 @@ class Investigation:
         witnesses = self._replayer.witnesses
         if len(witnesses) > self._kept:
             self._kept = len(witnesses)
-            confirmed = (self._judge(place, self._places.finding_at(place)) for place in witnesses)
-            self._tell(Ledger(one_per_site(confirmed)))
+            self._tell(self._judgement.confirmed())
 
     def _search_further(self, foreign: list[Place]) -> None:
         """For the alarms that are still open, unless a leak has settled the verdict."""
-        alarms = dict.fromkeys([*self._sighted, *foreign]) | self._proof.alarms
-        alarms = {place: lead for place, lead in alarms.items() if not self._is_refuted(place)}
+        alarms = dict.fromkeys([*self._sighted, *foreign]) | self._judgement.proof.alarms
+        alarms = {
+            place: lead for place, lead in alarms.items() if not self._judgement.is_refuted(place)
+        }
         for trial in map(self._search.trial_of, self._cases):
             if time.monotonic() < self._deadline and not self._replayer.witnesses:
                 self._search.around(self._replayable(alarms), trial)
-        self._search_at_length(self._proof, alarms, thorough=True)
+        self._search_at_length(self._judgement.proof, alarms, thorough=True)
 
     def _search_at_length(
         self, proof: Proof, alarms: Mapping[Place, Candidate | None], thorough: bool
@@ -235,86 +208,11 @@ class Investigation:
         self._keep_findings()
 
     def _replayable(self, places: Iterable[Place]) -> list[Place]:
-        return [place for place in self._unsettled(places) if not self._places.is_stand_in(place)]
-
-    def _place_of(self, suspect: Suspect) -> tuple[Place, Finding] | None:
-        """At the innermost frame outside the C library, for which Valgrind has code of its own.
-        None where it adds nothing to an alarm of ours."""
-        snapshot, event = self._machine.snapshot, _EVENTS[suspect.finding.kind]
-        ours = [*self._proof.alarms, *self._replayer.witnesses]
-        for depth, (binary, offset) in enumerate(suspect.stack):
-            start = snapshot.start_of(binary) if binary else None
-            if (
-                start is None
-                or not (region := snapshot.region_at(start + offset))
-                or region.is_system
-            ):
-                continue
-            address = start + offset if depth == 0 else self._call_ending_at(start + offset + 1)
-            if any(
-                address in (p.address, p.caller)
-                or (depth and p.in_library and not suspect.finding.file)
-                for p in ours
-            ):
-                return None
-            return Place(address, address if depth == 0 else 0, event), suspect.finding
-        return Place(0, 1, event), suspect.finding
-
-    def _call_ending_at(self, end: int) -> int:
-        starts = (each for each in range(end - 2, end - 9, -1) if each in self._proof.executed)
-        return next(starts, end - 1)
-
-    def _is_accepted(self, place: Place) -> bool:
-        return bool(self._acceptances) and bool(
-            self._acceptances.covering(self._places.finding_at(place))
-        )
-
-    def _is_decided(self, place: Place) -> bool:
-        return place in self._replayer.witnesses or self._is_accepted(place)
+        return [
+            place
+            for place in self._unsettled(places)
+            if not self._judgement.places.is_stand_in(place)
+        ]
 
     def _unsettled(self, places: Iterable[Place]) -> list[Place]:
-        return [place for place in places if not self._is_decided(place)]
-
-    def _is_refuted(self, place: Place) -> bool:
-        """Only by a whole proof that ran the instruction, or the call of its routine."""
-        proof = self._proof
-        region = self._machine.snapshot.region_at(place.address)
-        is_replaced = place.in_library and (region is None or region.is_system or not region.file)
-        if place.address in proof.executed:
-            is_open = any(
-                p.address == place.address and p.caller == place.caller for p in proof.alarms
-            )
-        else:
-            is_open = (
-                not is_replaced
-                or place.caller not in proof.executed
-                or any(p.caller == place.caller for p in proof.alarms)
-            )
-        return proof.is_complete and not is_open
-
-    def _judge(self, place: Place, finding: Finding) -> Finding:
-        witness = self._replayer.witnesses.get(place)
-        status: Status = "refuted" if self._is_refuted(place) else "unconfirmed"
-        if witness:
-            finding = replace(finding, witness=witness.to_json(self._machine))
-        return self._acceptances.mark(replace(finding, status="confirmed" if witness else status))
-
-    def _ledger(self, foreign: dict[Place, Finding]) -> Ledger:
-        proof, witnesses = self._proof, self._replayer.witnesses
-        explained = {place.caller for place in witnesses if place.in_library}
-        # Where a routine is known to leak, the rest of its alarms tell nothing more.
-        ours = [
-            place
-            for place in sorted({*self._sighted, *proof.alarms, *witnesses} - foreign.keys())
-            if place in witnesses or not (place.in_library and place.caller in explained)
-        ]
-        if proof.is_complete and self._machine.processor.pinned and self._machine.processor.asked:
-            # Valgrind shows the subject a processor of its own, which the pin leaves out.
-            foreign = {p: f for p, f in foreign.items() if p.address in proof.executed}
-        located = {place: self._places.finding_at(place) for place in ours} | foreign
-        findings = one_per_site(self._judge(*each) for each in located.items())
-        gaps = [*self._coverage.gaps(proof), *self._gaps, *self._acceptances.gaps(findings)]
-        if witnesses and proof.end == End.OUT_OF_WORK:
-            gaps = [_CUT_SHORT if gap.kind == "limit" else gap for gap in gaps]
-        assumptions = [*self._coverage.assumptions(proof), *self._acceptances.assumptions(findings)]
-        return Ledger(findings, gaps, assumptions, _COVERED if proof.is_complete else "")
+        return [place for place in places if not self._judgement.is_decided(place)]

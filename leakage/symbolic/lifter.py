@@ -52,7 +52,7 @@ class Lifter:
         self._detailed.detail = True
         self.labels: set[int] = set()
         """Where a block must end, because other paths join it there."""
-        self._lift_up_to = lru_cache(maxsize=1024)(self._lift)
+        self._lift_up_to = lru_cache(maxsize=64)(self._lift)
 
     def register_offset(self, name: str) -> int:
         return int(self._arch.get_register_offset(name))

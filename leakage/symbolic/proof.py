@@ -62,6 +62,13 @@ class Proof:
     def is_complete(self) -> bool:
         return self.is_settled and not self.obstacles
 
+    @property
+    def is_final(self) -> bool:
+        """No other strategy would get further."""
+        is_stuck = self.end == End.NEVER_RETURNED and bool(self.obstacles)
+        events = {place.event for place in self.obstacles}
+        return (self.is_settled or is_stuck) and events <= {C.NO_MODEL, C.UNKNOWN_SYSTEM_CALL}
+
 
 class Prover:
     """`is_decided` says whether an alarm needs no more work: it is accepted, or confirmed.
@@ -83,14 +90,9 @@ class Prover:
     def explore(self, sample: Trial, strategy: Strategy, work: int) -> Proof:
         """If the code looks at the alignment of the stack or the heap, it is tried with each."""
         proof, step = Proof(), 2 * self._machine.snapshot.architecture.word_bytes
-        for shift in range(0, _CACHE_LINE, step):  # these also go from a page's start to its end
-            self._explore_into(
-                proof,
-                sample,
-                strategy,
-                work,
-                shift + shift * 63 // (_CACHE_LINE - step) * _CACHE_LINE,
-            )
+        for place in range(0, _CACHE_LINE, step):
+            line = place * 63 // (_CACHE_LINE - step)  # from a page's first to its last
+            self._explore_into(proof, sample, strategy, work, line * _CACHE_LINE + place)
             if not (proof.is_complete and self._machine.progress.peeked):
                 break
         return proof

@@ -123,6 +123,8 @@ UNREPLAYABLE = {
     "a variable": 'getenv("SMALL")',
     "a refused lock": "mlock(out, 64) != 0",
     "the order of arguments": "(uintptr_t)out > (uintptr_t)secret",
+    "the distance of arguments": "(uintptr_t)out - (uintptr_t)pub - 64 < 192",
+    "a pointer's low byte": "({ volatile union { void *p; char c; } u = {malloc(9)}; u.c & 48; })",
     "a local's alignment": "({ char b[16], *volatile p = b; (uintptr_t)p % 64 == 32; })",
     "a block's alignment": "pub[0] == 9 && ({ void *volatile p = malloc(9); (uintptr_t)p & 16; })",
 }
@@ -135,6 +137,23 @@ def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name
     path = write(subject_file, ("int mlock(void *, size_t);", body), truth)
     result = ctlab("symbolic", path, "--seconds", 20).result
     assert (result["verdict"] == "clean") == (truth == "clean"), result["scope"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (*pub == 9 && (uintptr_t)out + *(uint64_t *)secret < (uintptr_t)pub) table[0];",
+        "out[0] = table[((uintptr_t)malloc(99) + (*secret & 31)) >> 6 & 1];",
+        'static uint8_t first, calls; uint8_t old[512]; __asm__ volatile("" : "=m"(old));'
+        " if (!calls) first = old[9]; calls = 1; table[first ^ old[9]]; out[0] = *secret;",
+        "volatile uint8_t *b = realloc(calloc(1, 1 + (*pub & 127)), 200);"
+        " table[b[100]]; *out = *secret;",
+    ],
+    ids=["an order", "a cache line", "two calls' garbage", "a grown block"],
+)
+def test_a_secret_that_may_show_through_an_address_is_never_clean(ctlab, subject_file, body):
+    result = ctlab("symbolic", subject_file(body, before=PRELUDE), "--seconds", 5).result
+    assert result["verdict"] in ("leak", "inconclusive")
 
 
 def test_a_resolver_that_remembers_this_processor_is_a_gap(ctlab, subject_file):
@@ -261,7 +280,7 @@ def test_a_stopped_job_keeps_its_leak(ctlab, subject_file):
     ctlab(
         "symbolic", subject_file("out[0] = secret[0];")
     )  # so that no time goes on the core's build
-    body = "out[0] = table[secret[0]]; if (pub[0] == 255) for (int i = 0; i < 400000000; i++) table[0];"
+    body = "out[0] = table[secret[0]]; if (*pub == 255) for (int i = 4e8; i--;) table[0];"
     path = subject_file(body, before=PRELUDE)
     result = ctlab("symbolic", path, "--job-seconds", 10).result
     assert (result["verdict"], result["gaps"][-1]["kind"]) == ("leak", "stopped")

@@ -1,4 +1,5 @@
 #include "algebra.h"
+#include <stdlib.h>
 
 static bool is_shift(enum opcode opcode) {
     return opcode >= SHIFT_LEFT && opcode <= SHIFT_SIGNED;
@@ -142,6 +143,24 @@ static bool is_remainder(terms *t, word a, word b, unsigned width, word *result)
     return false;
 }
 
+static bool stays_in_its_zone(terms *t, word cell) {
+    range bounds = bounds_of(t, cell);
+    return !cell.secret && bounds.low >> ZONE_SHIFT == bounds.high >> ZONE_SHIFT;
+}
+
+/* The interpreter keeps arguments far apart, but a caller need not. */
+static bool is_distance(terms *t, word a) {
+    uint32_t offsets = offsets_of(t, a);
+    int64_t zones =
+        offsets & (offsets - 1) ? as_signed(a.bits, t->pointer_bits) / (1 << (ZONE_SHIFT - 1)) : 0;
+    return zones != 0 && llabs(zones) < 2 * MAX_ARGUMENTS;
+}
+
+static word undecided(terms *t, word a, word b, unsigned width) {
+    word any = labelled(0, UINT64_MAX, 0);
+    return named(t, UNKNOWN, cut(mixed(0, mixed(0, a, b), any), width));
+}
+
 /* Either of two arguments may come first in memory. */
 static word comes_before(terms *t, unsigned first, unsigned second, unsigned width) {
     unsigned low = first < second ? first : second, high = first + second - low;
@@ -156,8 +175,12 @@ static bool relates_cells(terms *t, enum opcode opcode, word a, word b, word *re
     unsigned other = argument ? split_pointer(t, b, &second) : 0;
     bool is_order = opcode == LESS || opcode == LESS_SIGNED;
     if (!other || argument != other) {
-        *result = other && is_order ? comes_before(t, argument, other, width) : a;
-        return other && is_order;
+        if (!other || !is_order) {
+            return false;
+        }
+        bool is_inside = stays_in_its_zone(t, first) && stays_in_its_zone(t, second);
+        *result = is_inside ? comes_before(t, argument, other, width) : undecided(t, a, b, width);
+        return true;
     }
     uint64_t highest = bounds_of(t, first).high | bounds_of(t, second).high;
     if (opcode == SUBTRACT || opcode == EQUAL ||
@@ -179,6 +202,11 @@ static bool moves_pointer(terms *t, enum opcode opcode, word a, word b, word *re
 
 static bool rewrite(terms *t, enum opcode opcode, word a, word b, unsigned width, word *result) {
     bool on_pointers = width == t->pointer_bits;
+    if (opcode >= SHIFT_RIGHT && opcode <= LESS_SIGNED &&
+        (is_distance(t, a) || is_distance(t, b))) {
+        *result = undecided(t, a, b, width);
+        return true;
+    }
     if (opcode == SUBTRACT && is_remainder(t, a, b, width, result)) {
         return true;
     }
@@ -199,6 +227,14 @@ static bool rewrite(terms *t, enum opcode opcode, word a, word b, unsigned width
             (opcode == ADD && moves_pointer(t, opcode, b, a, result)));
 }
 
+/* Most of a cipher's steps mix two wide and heavy words. No question is answered through those. */
+static bool is_mixing(terms *t, enum opcode opcode, word a, word b) {
+    bool is_bitwise = opcode == AND || opcode == OR || opcode == MULTIPLY;
+    return is_bitwise && a.varying >> 16 && b.varying >> 16 && a.term != b.term &&
+           kind_of(a.term) != KEPT && kind_of(b.term) != KEPT && weight_of(t, a) == HEAVY &&
+           weight_of(t, b) == HEAVY;
+}
+
 word apply_varying(terms *t, enum opcode opcode, word a, word b, unsigned width) {
     a = narrowed(t, a, width);
     b = is_shift(opcode) ? b : narrowed(t, b, width);
@@ -211,6 +247,9 @@ word apply_varying(terms *t, enum opcode opcode, word a, word b, unsigned width)
     bool commutes = opcode == EQUAL || (opcode <= XOR && opcode != SUBTRACT);
     if (commutes && !a.varying) {
         return apply_varying(t, opcode, b, a, width);
+    }
+    if (is_mixing(t, opcode, a, b)) {
+        return named(t, OPAQUE, cut(lane_result(opcode, a, b, width), width));
     }
     word result;
     if (rewrite(t, opcode, a, b, width, &result)) {

@@ -5,7 +5,8 @@
 enum { LARGEST_BLOCK = 1 << 30, PAGE = 4096 };
 
 enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags, word *address) {
-    uint64_t most = bounds_of_size(m, size).high, start = m->progress.heap_start + m->heap_used;
+    range sizes = bounds_of_size(m, size);
+    uint64_t most = sizes.high, start = m->progress.heap_start + m->heap_used;
     start = (start + m->progress.shift + alignment - 1) / alignment * alignment;
     uint64_t taken = ((start - m->progress.heap_start - m->heap_used + most) / PAGE + 2) * PAGE;
     if (most > LARGEST_BLOCK || start + taken > m->progress.heap_stop) {
@@ -13,7 +14,8 @@ enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags,
         return FAILED;
     }
     m->heap_used += taken;
-    add_region(&m->memory, (region){start, most, NULL, flags | WRITABLE | LASTING | ALLOCATED, 0});
+    add_region(&m->memory,
+               (region){start, most, NULL, flags | WRITABLE | LASTING | ALLOCATED, 0, sizes.low});
     writable_page(&m->memory, &current(m)->contents, frame_at(&m->memory, start));
     *address = fixed(start);
     return DONE;
@@ -41,7 +43,8 @@ static enum outcome reallocate(machine *m, word old, word size, word *address) {
     }
     enum outcome outcome = allocate(m, size, 1, UNWRITTEN, address);
     if (outcome == DONE && block) {
-        uint64_t kept = block->size < sizes.high ? block->size : sizes.high;
+        /* Bytes that may not be copied stay unwritten, which covers any value. */
+        uint64_t kept = block->least_size < sizes.low ? block->least_size : sizes.low;
         move_bytes(&m->memory, &current(m)->contents, address->bits, block->start, kept);
         release(m, old);
     }

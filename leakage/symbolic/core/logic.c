@@ -76,17 +76,23 @@ static uint32_t free_support(logic *l) {
     return bit;
 }
 
+static bool looks_like_counter(logic *l, uint64_t term, word labels) {
+    const node *n = node_of(&l->terms, term);
+    if (labels.secret || labels.varying <= 1 || !n) {
+        return !labels.secret && labels.varying > 1 && kind_of(term) == UNKNOWN;
+    }
+    bool counts =
+        n->weight < HEAVY ? n->opcode != RELEASED : n->opcode == SELECT || n->opcode == ADD;
+    return counts && is_narrow(n->bounds);
+}
+
 /* The bits of a term from `shift` on, of which `labels` tells which vary. */
 static vector leaf_vector(logic *l, uint64_t term, unsigned shift, word labels) {
     uint64_t entry = table_get(&l->places, term, 0);
     if (!entry) {
-        const node *n = node_of(&l->terms, term);
         bool is_input = kind_of(term) == INPUT || kind_of(term) == POINTER;
         bool is_heavy = weight_of(&l->terms, (word){.term = term}) == HEAVY;
-        bool is_counter =
-            (n ? n->opcode != RELEASED && is_narrow(n->bounds) : kind_of(term) == UNKNOWN) &&
-            !labels.secret && labels.varying > 1 && l->leaf_count < MOST_COUNTERS &&
-            (!is_heavy || n->opcode == SELECT || n->opcode == ADD);
+        bool is_counter = looks_like_counter(l, term, labels) && l->leaf_count < MOST_COUNTERS;
         uint64_t support = is_input ? 0 : free_support(l);
         support |= is_heavy && !is_counter ? HEAVY_SUPPORT : 0;
         entry = support << 32 | (uint64_t)is_counter << 31 | l->leaf_count;

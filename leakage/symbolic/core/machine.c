@@ -37,12 +37,11 @@ void machine_reset(machine *m) {
     m->heap_used = m->file_count = 0;
     m->logic.terms.pointer_bits = (unsigned)p->word_bits;
     m->logic.terms.muted = !p->exploring;
-    m->memory.hides_unwritten = false;
+    m->memory.hides_unwritten = p->exploring;
     machine_map(m, 0, REGISTER_BYTES, NULL, WRITABLE | UNWRITTEN, 0);
     for (size_t i = 0; i < REGISTER_BYTES / PAGE_BYTES; i++) {
         m->registers[i] = frame_at(&m->memory, i * PAGE_BYTES);
     }
-    m->memory.hides_unwritten = p->exploring;
 }
 
 progress *machine_progress(machine *m) {
@@ -66,19 +65,11 @@ void machine_set_rank(machine *m, uint64_t function, uint64_t address, uint64_t 
 
 void machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags,
                  unsigned argument) {
-    add_region(&m->memory, (region){start, size, bytes, flags, argument});
-}
-
-static void keep_only_lasting(machine *m) {
-    for (size_t i = 1; i < m->memory.written_count; i++) {
-        if (!(m->memory.written[i]->region.flags & LASTING)) {
-            set_page(&m->memory, &current(m)->contents, m->memory.written[i], NULL);
-        }
-    }
+    add_region(&m->memory, (region){start, size, bytes, flags, argument, size});
 }
 
 void machine_enter(machine *m, uint64_t entry, uint64_t return_address) {
-    keep_only_lasting(m);
+    forget_passing(&m->memory, &current(m)->contents);
     current(m)->stack = current(m)->caller = 0;
     enter_call(&m->schedule, current(m), entry, return_address);
     choose_next(&m->schedule, false);
@@ -148,7 +139,7 @@ enum status machine_run(machine *m) {
 
 bool machine_settled(machine *m, bool widening) {
     invariant *known = &m->between_calls;
-    keep_only_lasting(m);
+    forget_passing(&m->memory, &current(m)->contents);
     if (known->state.contents.pages) {
         current(m)->drawn = known->state.drawn == UNCOUNTED ? UNCOUNTED : current(m)->drawn;
         /* Which random bytes come next makes no difference to a call. */

@@ -54,6 +54,27 @@ static page *new_page(memory *m) {
     return fresh;
 }
 
+/* Registers are public, since the calling convention leaves nothing in them. */
+static void fill_unwritten(memory *m, const frame *f) {
+    bool is_secret = m->hides_unwritten && f->start >= REGISTER_BYTES;
+    word unwritten = labelled(0, UINT64_MAX, is_secret ? UINT64_MAX : 0);
+    for (size_t i = 0; f->region.flags & UNWRITTEN && i < PAGE_BYTES; i += 8) {
+        set_word(f->original, i, 8, named(m->terms, UNKNOWN, unwritten));
+    }
+}
+
+void forget_passing(memory *m, contents *c) {
+    for (size_t i = 0; i < m->frames.size; i++) {
+        frame *f = (frame *)m->frames.rows[i].value; // NOLINT(*-int-to-ptr)
+        if (f && !(f->region.flags & LASTING)) {
+            fill_unwritten(m, f);
+            if (own_page(c, f)) {
+                set_page(m, c, f, NULL);
+            }
+        }
+    }
+}
+
 frame *new_frame(memory *m, uint64_t address) {
     const region *r = region_at(m, address);
     if (!r) {
@@ -68,10 +89,7 @@ frame *new_frame(memory *m, uint64_t address) {
     if (r->bytes) {
         memcpy(p->bits, r->bytes + (f->start - r->start), PAGE_BYTES);
     }
-    word unwritten = labelled(0, UINT64_MAX, m->hides_unwritten ? UINT64_MAX : 0);
-    for (size_t i = 0; r->flags & UNWRITTEN && i < PAGE_BYTES; i += 8) {
-        set_word(p, i, 8, named(m->terms, UNKNOWN, unwritten));
-    }
+    fill_unwritten(m, f);
     return f;
 }
 
@@ -145,7 +163,7 @@ static unsigned run_length(const uint64_t *sources, unsigned bytes) {
 
 word assemble(terms *t, word labels, const uint64_t *sources, unsigned bytes) {
     word whole = fixed(0);
-    for (unsigned done = 0, length = 0; done < bytes; done += length) {
+    for (unsigned done = 0, length = 0; done < bytes && done < 8; done += length) {
         length = run_length(sources + done, bytes - done);
         word part = {labels.bits >> 8 * done, labels.varying >> 8 * done, labels.secret >> 8 * done,
                      sources[done] / 8};

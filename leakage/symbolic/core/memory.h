@@ -12,6 +12,7 @@ typedef struct {
     uint64_t start, size;
     const uint8_t *bytes;
     unsigned flags, argument;
+    uint64_t least_size; /* of a block whose size varies */
 } region;
 
 /* The planes have room for a whole word to be read at any byte. */
@@ -70,6 +71,10 @@ static inline bool is_live(const contents *c, const frame *f) {
 
 page *writable_page(memory *m, contents *c, frame *f);
 void set_page(memory *m, contents *c, frame *f, page *shared);
+
+/* Undoes all stores to memory that is not LASTING. What was never written there is new again. */
+void forget_passing(memory *m, contents *c);
+
 contents copy_contents(const contents *c);
 void free_contents(memory *m, contents *c);
 

@@ -61,6 +61,25 @@ static bool assume(machine *m, word bit, bool wanted) {
     return narrower.guard != NEVER;
 }
 
+/* Its low half is enough to know an address by, and so is that of its negative. */
+static bool is_on_stack_or_heap(const machine *m, word a) {
+    const progress *p = &m->progress;
+    uint32_t low = (uint32_t)least(a), magnitude = low >> 31 ? 0 - low : low;
+    return (uint32_t)a.varying >> 24 == 0 && ((uint32_t)p->stack_top - magnitude < DEEPEST_STACK ||
+                                              magnitude - (uint32_t)p->heap_start < m->heap_used);
+}
+
+/* Whether a narrow load takes the low bytes of such an address. */
+static bool loads_low_bytes(machine *m, const reach *r, unsigned bytes) {
+    if (bytes >= 4 || r->count != 1 || !m->progress.exploring ||
+        !allowing(m, r, r->cells[0], 4, false)) {
+        return false;
+    }
+    const page *p = page_of(&current(m)->contents, frame_at(&m->memory, r->cells[0]));
+    return r->cells[0] % 4 == 0 &&
+           is_on_stack_or_heap(m, labels_in(p, r->cells[0] % PAGE_BYTES, 4));
+}
+
 /* The operands are the address, whether the access happens, and the value to store. */
 static bool access_memory(machine *m, const step *s) {
     word address = operand(m, s, 0), when = operand(m, s, 1);
@@ -77,6 +96,7 @@ static bool access_memory(machine *m, const step *s) {
             resolve(m, address, secret, &r);
             if (s->opcode == LOAD) {
                 m->slots[s->result] = load(m, &r, size_in_bytes(s));
+                m->progress.peeked |= loads_low_bytes(m, &r, size_in_bytes(s));
             } else {
                 goes_on = store(m, &r, size_in_bytes(s), &m->slots[s->operands[2]], when);
             }
@@ -210,20 +230,11 @@ static void note_use(machine *m, const step *s, bool by_harness) {
     }
 }
 
-/* Its low half is enough to know an address by, and so is that of its negative. */
-static bool is_on_stack_or_heap(const machine *m, word a) {
-    const progress *p = &m->progress;
-    uint32_t low = (uint32_t)least(a), magnitude = low >> 31 ? 0 - low : low;
-    return (uint32_t)p->stack_top - magnitude < DEEPEST_STACK ||
-           magnitude - (uint32_t)p->heap_start < m->heap_used;
-}
-
 /* Whether a step looks at the bits that alignment decides, and does not just carry them along. */
 static bool peeks(const machine *m, const step *s, word a, word b) {
     bool carries = s->opcode <= SUBTRACT || (s->opcode >= EQUAL && s->opcode <= LESS_SIGNED) ||
                    (s->opcode == OR && same(b, fixed(0)) && s->lane_bits >= 32);
-    return !carries && !(a.secret | b.secret) &&
-           (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
+    return !carries && (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
 }
 
 bool run_block(machine *m, step *s) {

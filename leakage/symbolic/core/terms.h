@@ -58,7 +58,7 @@ static inline uint64_t term_of(enum term_kind kind, uint64_t number) {
     return (uint64_t)kind << KIND_SHIFT | number;
 }
 
-static inline node *node_of(terms *t, uint64_t term) {
+__attribute__((nonnull)) static inline node *node_of(terms *t, uint64_t term) {
     if (kind_of(term) == KEPT) {
         return term ? &t->kept[term] : NULL;
     }
