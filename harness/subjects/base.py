@@ -79,9 +79,14 @@ class Operation:
         """The form of the operation that takes its further parts from `ctlab_tape.places`."""
         return self.signature
 
+    @property
+    def padding_bytes(self) -> int:
+        """Of the secret buffer, which belong to no argument."""
+        return 0
+
     def assumptions(self) -> list[Assumption]:
         """What limits the inputs, or makes some of the secret buffer public."""
-        if not (public := self.secret_bits.count(0)):
+        if (public := self.secret_bits.count(0) - self.padding_bytes) <= 0:
             return []
         return [Assumption("inputs", f"{public:,} bytes of the secret input count as public.")]
 

@@ -17,6 +17,10 @@ from ctlab.leakage.symbolic.proof import Proof
 _GENERATOR = "(?:PQCLEAN_)?randombytes"
 _PIN = "If only some processors matter, name one with --cpu."
 _BOUND = "Bound the index or the length in the code, or give the argument a `min` and a `max`."
+_OVERRUN = (
+    "If it does, repair it or declare the buffer's real size. If not, a bound was lost: narrow the"
+    " lengths that lead here."
+)
 _OBSTACLES = {
     C.NO_CODE: (
         "memory",
@@ -26,13 +30,13 @@ _OBSTACLES = {
     C.CRASH: ("memory", "On some path, `{text}` always traps.", "Repair the fault."),
     C.STRAY_LOAD: (
         "memory",
-        "`{text}` can read {where}.",
-        "Repair the overrun, or declare the buffer's real size.",
+        "`{text}` may read {where}.",
+        _OVERRUN,
     ),
     C.STRAY_STORE: (
         "memory",
-        "`{text}` can write {where}.",
-        "Repair the overrun, or declare the buffer's real size.",
+        "`{text}` may write {where}.",
+        _OVERRUN,
     ),
     C.UNBOUNDED_STORE: ("memory", "`{text}` was not shown to write within one buffer.", _BOUND),
     C.UNBOUNDED_JUMP: ("jump", "The targets of `{text}` could not be listed.", _BOUND),
@@ -59,7 +63,7 @@ _ENDS = {
     End.OUT_OF_WORK: Gap(
         "limit",
         "Not every path was explored within the limit on work.",
-        "Raise --seconds, or narrow the bounds of public lengths.",
+        "Raise --seconds, or narrow the bounds of any public lengths.",
     ),
     End.OUT_OF_ROOM: Gap(
         "limit",

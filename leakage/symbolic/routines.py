@@ -28,6 +28,14 @@ _PLAIN = {name: name for name in f"{_SEARCHES} strcpy strncpy mempcpy memmove me
 }
 """The version in `drivers/routines.c` that is explored in place of each."""
 _MODELS_OF_PLAIN = {"memmove": C.COPY, "memset": C.FILL}
+_QUESTIONS = {
+    "clock_gettime": C.READ_CLOCK,
+    "gettimeofday": C.READ_TIME_OF_DAY,
+    "time": C.READ_SECONDS,
+    "sysconf": C.READ_SETTING,
+    "sched_getcpu": C.ANSWER_ANYTHING,
+}
+"""Their answers differ from one machine, or one moment, to the next."""
 _HARNESS = {
     "ctlab_declassify": C.DECLASSIFY,
     "ctlab_random": C.READ_TAPE,
@@ -36,10 +44,10 @@ _HARNESS = {
 
 ENDINGS = ("abort", "_exit", "exit", "__assert_fail", "__assert_func", "__stack_chk_fail")
 READS_ENVIRONMENT = ("getenv", "secure_getenv")
-READS_PROCESSOR = ("getauxval", "__x86_get_cpu_feature_leaf")
+READS_PROCESSOR = ("getauxval", "__x86_get_cpuid_feature_leaf")
 """These report what the C library learnt of this machine's processor, before any snapshot."""
 
-SYSTEM_NAMES = (*_HEAP, *_PLAIN, *ENDINGS, *READS_ENVIRONMENT, *READS_PROCESSOR)
+SYSTEM_NAMES = (*_HEAP, *_PLAIN, *_QUESTIONS, *ENDINGS, *READS_ENVIRONMENT, *READS_PROCESSOR)
 
 
 @dataclass(frozen=True)
@@ -52,9 +60,9 @@ class Routine:
     @property
     def shown_arguments(self) -> tuple[int, ...]:
         """The arguments that its model observes itself."""
-        if self.name in ("malloc", "free"):
+        if self.name in ("malloc", "free", "time", "sysconf"):
             return (0,)
-        if self.model in (C.COPY, C.FILL, C.PLAIN, C.READ_VARIABLE):
+        if self.model in (C.COPY, C.FILL, C.PLAIN, C.READ_VARIABLE, C.ANSWER_ANYTHING):
             return ()
         return (0, 1, 2) if self.model == C.ALLOCATE_INTO else (0, 1)
 
@@ -63,7 +71,7 @@ def routines_of(snapshot: Snapshot) -> dict[int, Routine]:
     """By address."""
     symbols, found = snapshot.symbols, {}
     for name, model in (
-        _HEAP | _HARNESS | dict.fromkeys(READS_ENVIRONMENT, C.READ_VARIABLE)
+        _HEAP | _HARNESS | _QUESTIONS | dict.fromkeys(READS_ENVIRONMENT, C.READ_VARIABLE)
     ).items():
         if name in symbols:
             found[symbols[name]] = Routine(name, model, OWN_CODE + symbols[name])

@@ -54,7 +54,8 @@ class X86Target:
         symbols = self._harness_symbols() | {
             name: numbers[name]
             for name in SYSTEM_NAMES
-            if any(r.is_system and 0 <= numbers[name] - r.start < r.size for r in regions)
+            if numbers[name]
+            and all(r.is_system for r in regions if 0 <= numbers[name] - r.start < r.size)
         }
         row = symbols["ctlab_operations"] + 8 * self._signature.index
         table = next(r for r in regions if 0 <= row - r.start < r.size)

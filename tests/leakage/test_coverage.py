@@ -2,10 +2,13 @@
 
 import json
 import subprocess
+from ctypes import CDLL
 from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
+
+from ctlab.leakage.symbolic.routines import SYSTEM_NAMES
 
 PRELUDE = (
     "static volatile uint8_t table[256]; void ctlab_declassify(const void *, size_t);"
@@ -37,7 +40,7 @@ STATE = {
     ),
     "what the last call left on the stack": (
         "",
-        'uint8_t old[512]; __asm__ volatile("" : "=m"(old)); out[0] = USE(old[9]);'
+        'uint8_t old[512]; __asm__ volatile("" : "=m"(old)); table[0] = USE(old[9]);'
         ' old[9] = secret[0]; __asm__ volatile("" :: "m"(old));',
     ),
 }
@@ -119,8 +122,17 @@ def test_a_witness_names_the_processor_or_the_offsets_that_it_needs(ctlab, subje
     assert witness(PATHS["the end of a page"])["offsets"]["pub"] > 4090
 
 
+SYSTEM_HEADERS = "int sched_getcpu(void);" + "".join(
+    f"\n#include <{name}.h>\n"
+    for name in ("sys/auxv", "sys/mman", "sys/platform/x86", "sys/time", "time", "unistd")
+)
 UNREPLAYABLE = {
     "a variable": 'getenv("SMALL")',
+    "the hour": "time(NULL) % 3600 == 7",
+    "a clock": "({ struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); t.tv_nsec == 7; })",
+    "the day": "({ struct timeval t; gettimeofday(&t, NULL); t.tv_usec == 7; })",
+    "the cache's line": "sysconf(_SC_LEVEL1_DCACHE_LINESIZE) == 32",
+    "the core": "sched_getcpu() == 900",
     "a refused lock": "mlock(out, 64) != 0",
     "the order of arguments": "(uintptr_t)out > (uintptr_t)secret",
     "the distance of arguments": "(uintptr_t)out - (uintptr_t)pub - 64 < 192",
@@ -134,7 +146,7 @@ UNREPLAYABLE = {
 @pytest.mark.parametrize("name", UNREPLAYABLE)
 def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name, truth):
     body = f"out[0] = {UNREPLAYABLE[name]} ? USE(secret[0]) : secret[0];"
-    path = write(subject_file, ("int mlock(void *, size_t);", body), truth)
+    path = write(subject_file, (SYSTEM_HEADERS, body), truth)
     result = ctlab("symbolic", path, "--seconds", 20).result
     assert (result["verdict"] == "clean") == (truth == "clean"), result["scope"]
 
@@ -154,6 +166,19 @@ def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name
 def test_a_secret_that_may_show_through_an_address_is_never_clean(ctlab, subject_file, body):
     result = ctlab("symbolic", subject_file(body, before=PRELUDE), "--seconds", 5).result
     assert result["verdict"] in ("leak", "inconclusive")
+
+
+@pytest.mark.parametrize("question", ["CPU_FEATURE_ACTIVE(SSE4_2)", "getauxval(AT_HWCAP)"])
+def test_asking_the_c_library_about_the_processor_is_a_gap(ctlab, subject_file, question):
+    body = f"out[0] = {question} ? secret[0] : USE(secret[0]);"
+    result = ctlab("symbolic", write(subject_file, (SYSTEM_HEADERS, body), "leak")).result
+    assert [gap["kind"] for gap in result["gaps"]] == ["processor"]
+
+
+def test_every_routine_known_by_name_is_in_the_c_library():
+    library = CDLL(find_library("c"))
+    newlib = {"__assert_func"}
+    assert {name for name in SYSTEM_NAMES if not hasattr(library, name)} == newlib
 
 
 def test_a_resolver_that_remembers_this_processor_is_a_gap(ctlab, subject_file):

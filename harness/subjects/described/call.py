@@ -111,6 +111,10 @@ class Call:
             mask[offset : offset + each.size] = own
         return bytes(mask)
 
+    @property
+    def padding_bytes(self) -> int:
+        return self._secret.size - sum(each.size for each in self._secret.offsets)
+
     def prototype(self, name: str) -> str:
         parameters = ", ".join(map(_parameter_type, self._arguments)) or "void"
         return f"{self._returns or 'void'} {name}({parameters})"

@@ -33,6 +33,10 @@ class CallOperation(Operation):
         index = self.signature.index + len(self.build.subject.operations)
         return replace(self.signature, index=index)
 
+    @property
+    def padding_bytes(self) -> int:
+        return self.call.padding_bytes
+
     def assumptions(self) -> list[Assumption]:
         limits = "; ".join(self.call.limits)
         return [Assumption("inputs", f"In {self.name}, {limits}.")] if limits else []
@@ -87,6 +91,10 @@ class Tailored(Operation):
     @property
     def apart(self) -> Signature:
         return self._plain.apart
+
+    @property
+    def padding_bytes(self) -> int:
+        return self._plain.padding_bytes
 
     def assumptions(self) -> list[Assumption]:
         pinned = self._plain.assumptions() if isinstance(self._plain, CallOperation) else []

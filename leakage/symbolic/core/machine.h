@@ -121,7 +121,12 @@ enum model {
     REALLOCATE,
     RELEASE,
     READ_VARIABLE, /* of the environment */
-    PLAIN,         /* always leaves the work to a plain version of the routine */
+    READ_CLOCK,
+    READ_TIME_OF_DAY,
+    READ_SECONDS,
+    READ_SETTING,
+    ANSWER_ANYTHING,
+    PLAIN, /* always leaves the work to a plain version of the routine */
 };
 
 /* What the core reports. The first three are alarms, and the rest are gaps. */

@@ -1,11 +1,6 @@
 #include "models.h"
 
-enum {
-    LONGEST = 64 << 20,
-    LONGEST_CHOSEN = 1 << 16,
-    LONGEST_INSTRUCTION = 15,
-    LONGEST_VARIABLE = 32
-};
+enum { LONGEST = 64 << 20, LONGEST_CHOSEN = 1 << 16 };
 
 /* The bytes that a pointer and a size can cover. */
 typedef struct {
@@ -214,22 +209,6 @@ static enum outcome read_tape(machine *m, word address, word size) {
     return draw(m, apply(t, ADD, address, part, width), fixed(sizes.low - part.bits));
 }
 
-/* A variable that the subject's own source reads may be unset, or hold any short text. */
-static enum outcome read_variable(machine *m, word *result) {
-    terms *t = &m->logic.terms;
-    uint64_t call_bytes = m->schedule.calls[current(m)->stack].return_address - current(m)->caller;
-    if (!m->progress.exploring || call_bytes > LONGEST_INSTRUCTION) {
-        return DECLINED;
-    }
-    enum outcome outcome = allocate(m, fixed(LONGEST_VARIABLE + 1), 1, 0, result);
-    for (uint64_t i = 0; outcome == DONE && i < LONGEST_VARIABLE; i += 8) {
-        word text = {0, UINT64_MAX, 0, machine_new_input(m)};
-        write_word(&m->memory, &current(m)->contents, result->bits + i, 8, text);
-    }
-    *result = select_word(t, (word){0, 1, 0, machine_new_input(m)}, *result, fixed(0));
-    return outcome;
-}
-
 enum outcome run_model(machine *m, enum model model, const word arguments[3], word *result) {
     word first = arguments[0], second = arguments[1], third = arguments[2];
     *result = first;
@@ -250,7 +229,12 @@ enum outcome run_model(machine *m, enum model model, const word arguments[3], wo
     case FILL:
         return first.secret | third.secret ? DECLINED : fill(m, first, second, third);
     case READ_VARIABLE:
-        return read_variable(m, result);
+    case READ_CLOCK:
+    case READ_TIME_OF_DAY:
+    case READ_SECONDS:
+    case READ_SETTING:
+    case ANSWER_ANYTHING:
+        return ask_surroundings(m, model, arguments, result);
     case PLAIN:
         return DECLINED;
     default:

@@ -21,6 +21,9 @@ enum outcome draw(machine *m, word address, word size);
 /* files.c. It declines a system call that it has no model of. */
 enum outcome use_file(machine *m, uint64_t number, const word arguments[5], word *result);
 
+/* surroundings.c */
+enum outcome ask_surroundings(machine *m, enum model model, const word arguments[3], word *result);
+
 /* heap.c */
 enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags, word *address);
 enum outcome use_heap(machine *m, enum model model, const word arguments[3], word *result);

@@ -1,0 +1,67 @@
+/* Models of the routines that tell a program about its machine, its environment and the time. */
+#include <unistd.h>
+
+#include "models.h"
+
+enum { LONGEST_INSTRUCTION = 15, LONGEST_VARIABLE = 32 };
+
+/* A variable that the subject's own source reads may be unset, or hold any short text. */
+static enum outcome read_variable(machine *m, word *result) {
+    terms *t = &m->logic.terms;
+    uint64_t call_bytes = m->schedule.calls[current(m)->stack].return_address - current(m)->caller;
+    if (!m->progress.exploring || call_bytes > LONGEST_INSTRUCTION) {
+        return DECLINED;
+    }
+    enum outcome outcome = allocate(m, fixed(LONGEST_VARIABLE + 1), 1, 0, result);
+    for (uint64_t i = 0; outcome == DONE && i < LONGEST_VARIABLE; i += 8) {
+        word text = {0, UINT64_MAX, 0, machine_new_input(m)};
+        write_word(&m->memory, &current(m)->contents, result->bits + i, 8, text);
+    }
+    *result = select_word(t, (word){0, 1, 0, machine_new_input(m)}, *result, fixed(0));
+    return outcome;
+}
+
+static word any_answer(machine *m) {
+    m->progress.unrepeatable = true;
+    return named(&m->logic.terms, UNKNOWN, labelled(0, UINT64_MAX, 0));
+}
+
+/* Stores one or two words, unless the address is null. */
+static enum outcome answer_at(machine *m, word address, unsigned bytes, word first) {
+    value answer = {.words = {first, any_answer(m)}};
+    reach where;
+    observe(m, BY_ADDRESS, address);
+    if (same(address, fixed(0))) {
+        return DONE;
+    }
+    resolve(m, address, address.secret, &where);
+    return store(m, &where, bytes, &answer, fixed(1)) ? DONE : FAILED;
+}
+
+enum outcome ask_surroundings(machine *m, enum model model, const word arguments[3], word *result) {
+    switch (model) {
+    case READ_VARIABLE:
+        return read_variable(m, result);
+    case READ_CLOCK: /* a kernel may lack the clock */
+        observe(m, BY_ADDRESS, arguments[0]);
+        *result = any_answer(m);
+        return answer_at(m, arguments[1], 16, any_answer(m));
+    case READ_TIME_OF_DAY:
+        *result = fixed(0);
+        return answer_at(m, arguments[0], 16, any_answer(m)) == DONE
+                   ? answer_at(m, arguments[1], 8, any_answer(m))
+                   : FAILED;
+    case READ_SECONDS:
+        *result = any_answer(m);
+        return answer_at(m, arguments[0], 8, *result);
+    case READ_SETTING: {
+        word name = bits_of(&m->logic.terms, arguments[0], 0, 32);
+        observe(m, BY_ADDRESS, name);
+        *result = same(name, fixed(_SC_PAGESIZE)) ? fixed(PAGE_BYTES) : any_answer(m);
+        return DONE;
+    }
+    default:
+        *result = any_answer(m);
+        return DONE;
+    }
+}
