@@ -98,7 +98,8 @@ _CALLS = Assumption(
 _LIBRARY = Assumption(
     "library",
     "The C library's memory and string routines show no more than plain versions of them do."
-    " Allocations and requests for random bytes succeed.",
+    " Allocations and requests for random bytes succeed. A file descriptor's number does not"
+    " matter.",
 )
 _ENVIRONMENT = Assumption(
     "environment",
@@ -133,6 +134,12 @@ class Coverage:
                 "The subject runs a randombytes of its own, whose output is not known as secret.",
                 "Leave that generator out, and ctlab supplies one.",
                 function="randombytes",
+            )
+        if any(re.search(r"\b_*environ\b", text) for text in self._sources()):
+            yield Gap(
+                "environment",
+                "The subject reads `environ`, which was explored only as it is in this run.",
+                "Read variables with getenv.",
             )
         if self._machine.processor.pinned != NATIVE and (
             proof.remembers_processor or self._reached(proof, routines.READS_PROCESSOR)
@@ -187,10 +194,12 @@ class Coverage:
             return "outside an allocated block, or in a freed one"
         return "at an address that it may not"
 
+    def _sources(self) -> Iterator[str]:
+        return (read_code(p) for p in self._operation.build.recipe.sources if p.suffix == ".c")
+
     def _runs_own_generator(self, proof: Proof) -> bool:
         """By its source, since a compiler may fold it away; and by the code that ran."""
-        for path in self._operation.build.recipe.sources:
-            text = read_code(path) if path.suffix == ".c" else ""
+        for text in self._sources():
             calls = re.search(rf"[;{{}})=(,]\s*{_GENERATOR}\s*\(", text)
             if calls and defines_function(text, _GENERATOR):
                 return True

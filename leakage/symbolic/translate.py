@@ -29,7 +29,8 @@ _ABORTS = ("ud2", "udf")
 _THUMB_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 _MAY_PEEK = re.compile(
     r"(and|test|tst|or|xor|eor|bic|bt|sh[lr]|sa[lr]|ro[lr]|ls[lr]|asr|[iu]?div|[iu]?mul|bs[fr]|tzcnt|[us]bfx"
-    r"|uxt|movzx|bzhi|bextr|bls|cmp (?=[a-d]l,|[sd]il,|r\d+b,))[\w.]* ?+(?!r?sp,)"
+    r"|[us]xt|movzx|movsx(?!d)|pext|pdep|popcnt|crc32|bswap|rbit|rev"
+    r"|bzhi|bextr|bls|cmp (?=[a-d]l,|[sd]il,|r\d+b,))[\w.]* ?+(?!r?sp,)"
 )
 """Aligning the stack pointer itself shows nothing."""
 _NO_TEMPORARY = 0xFFFFFFFF

@@ -122,9 +122,13 @@ def test_a_witness_names_the_processor_or_the_offsets_that_it_needs(ctlab, subje
     assert witness(PATHS["the end of a page"])["offsets"]["pub"] > 4090
 
 
-SYSTEM_HEADERS = "int sched_getcpu(void);" + "".join(
-    f"\n#include <{name}.h>\n"
-    for name in ("sys/auxv", "sys/mman", "sys/platform/x86", "sys/time", "time", "unistd")
+SYSTEM_HEADERS = (
+    "".join(
+        f"\n#include <{name}.h>\n"
+        for name in ("fcntl", "time", "unistd")
+        + tuple(f"sys/{each}" for each in ("auxv", "ioctl", "mman", "platform/x86", "stat", "time"))
+    )
+    + 'int sched_getcpu(void); __attribute__((noinline)) char *setting(void) { return getenv("S"); }'
 )
 UNREPLAYABLE = {
     "a variable": 'getenv("SMALL")',
@@ -133,6 +137,10 @@ UNREPLAYABLE = {
     "the day": "({ struct timeval t; gettimeofday(&t, NULL); t.tv_usec == 7; })",
     "the cache's line": "sysconf(_SC_LEVEL1_DCACHE_LINESIZE) == 32",
     "the core": "sched_getcpu() == 900",
+    "a variable, by a tail call": "setting()",
+    "a refused protection": "mprotect(out, 64, PROT_READ | PROT_WRITE) != 0",
+    "a local's alignment, far off": "({ char b[16]; volatile uintptr_t p = (uintptr_t)b"
+    " + 64 * *(uint64_t *)(pub + 8); (p & 48) == 16 && pub[0] == 9; })",
     "a refused lock": "mlock(out, 64) != 0",
     "the order of arguments": "(uintptr_t)out > (uintptr_t)secret",
     "the distance of arguments": "(uintptr_t)out - (uintptr_t)pub - 64 < 192",
@@ -179,6 +187,39 @@ def test_every_routine_known_by_name_is_in_the_c_library():
     library = CDLL(find_library("c"))
     newlib = {"__assert_func"}
     assert {name for name in SYSTEM_NAMES if not hasattr(library, name)} == newlib
+
+
+RARELY = {
+    "a short block": "volatile size_t n = pub[8] == 7 ? 2000 : 4000;"
+    " table[((volatile uint8_t *)calloc(n, 1))[2016]];",
+    "a missing clock": "struct timespec t = {*secret}; clock_gettime(pub[8], &t);"
+    " table[(uint8_t)t.tv_sec];",
+    "a device's answer": 'int n; if (!ioctl(open("/dev/urandom", 0), 0x80045200, &n))'
+    " table[*secret];",
+    "where the kernel writes": 'static struct stat two[2]; stat("/etc/passwd", two + *secret % 2);',
+    "a roundabout path": 'uint8_t b = 0; (void)!read(open("/usr/../dev/urandom", 0), &b, 1);'
+    " table[b];",
+    "a closed file": 'uint8_t b = *secret; int f = open("/etc/passwd", 0); close(f);'
+    " (void)!read(f, &b, 1); table[b];",
+    "the whole environment": "extern char **environ; if (!*environ) table[*secret];",
+}
+
+
+@pytest.mark.parametrize("name", RARELY)
+def test_a_model_hides_no_rare_leak(ctlab, subject_file, name):
+    body = f"*out = *secret; if (*(uint64_t *)pub == 0x1122334455667788) {{ {RARELY[name]} }}"
+    path = subject_file(body, before=PRELUDE + SYSTEM_HEADERS)
+    assert ctlab("symbolic", path, "--seconds", 5).result["verdict"] in ("leak", "inconclusive")
+
+
+@pytest.mark.parametrize("opt", ["-O0", "-O2", "-O3"])
+def test_a_block_of_varying_size_may_be_used_to_its_end(ctlab, subject_file, opt):
+    body = (
+        "size_t n = 1 + pub[0] % 60; uint8_t *b = malloc(n + 1); memcpy(b, secret, n); b[n] = 1;"
+        " for (size_t i = 0; i < n; i++) out[i] = b[i] ^ b[n - i]; memset(b, 0, n); free(b);"
+    )
+    result = ctlab("symbolic", subject_file(body), f"--opt={opt}").result
+    assert result["verdict"] == "clean", result["scope"]
 
 
 def test_a_resolver_that_remembers_this_processor_is_a_gap(ctlab, subject_file):

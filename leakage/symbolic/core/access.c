@@ -83,6 +83,30 @@ const region *allowing(machine *m, const reach *r, uint64_t cell, uint64_t size,
                : NULL;
 }
 
+void check_block_ends(machine *m, const reach *r, word bytes, enum event event) {
+    terms *t = &m->logic.terms;
+    const region *last = NULL;
+    if (!m->progress.exploring || !m->has_varying_block) {
+        return;
+    }
+    for (size_t i = 0; i < r->count || i == 0; i++) {
+        const region *block = allowing(m, r, r->count ? r->cells[i] : r->bounds.low, 1, false);
+        if (!block || block == last || !(block->flags & ALLOCATED) ||
+            block->least_size == block->size ||
+            r->bounds.high + bounds_of(t, bytes).high - block->start <= block->least_size) {
+            continue;
+        }
+        last = block;
+        word offset = apply(t, SUBTRACT, r->cell, fixed(block->start), 64);
+        word is_inside = holds(t, LESS, offset, fixed(block->size), 64);
+        word passes = holds(t, LESS, block->asked_size, apply(t, ADD, offset, bytes, 64), 64);
+        word when = apply(t, AND, is_inside, passes, 1);
+        if (!same(when, fixed(0))) {
+            report_gap(m, event, block->start, when);
+        }
+    }
+}
+
 static word is_at(machine *m, const reach *r, uint64_t cell) {
     return r->count == 1 ? fixed(1) : holds(&m->logic.terms, EQUAL, r->cell, fixed(cell), 64);
 }
@@ -156,6 +180,7 @@ static word with_labels_of_address(machine *m, const reach *r, word a, unsigned 
 value load(machine *m, const reach *r, unsigned bytes) {
     value out = {0};
     check_load(m, r, bytes);
+    check_block_ends(m, r, fixed(bytes), STRAY_LOAD);
     for (unsigned done = 0; done < bytes; done += 8) {
         unsigned part = part_bytes(bytes, done);
         word loaded = r->count && (r->count == 1 || !r->secret)
@@ -184,6 +209,7 @@ static bool store_blurred(machine *m, const reach *r, unsigned bytes, const valu
 bool store(machine *m, const reach *r, unsigned bytes, const value *stored, word when) {
     terms *t = &m->logic.terms;
     contents *c = &current(m)->contents;
+    check_block_ends(m, r, fixed(bytes), STRAY_STORE);
     for (size_t i = 0; i < r->count; i++) {
         uint64_t cell = r->cells[i];
         word here = apply(t, AND, is_at(m, r, cell), when, 1);

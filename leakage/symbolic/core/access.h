@@ -23,6 +23,9 @@ void resolve(machine *m, word address, bool secret, reach *out);
 /* The region that holds these bytes, if the access may touch it; or NULL. */
 const region *allowing(machine *m, const reach *r, uint64_t cell, uint64_t size, bool storing);
 
+/* Reports `event` if the access can pass the end of a block whose size varies. */
+void check_block_ends(machine *m, const reach *r, word bytes, enum event event);
+
 value load(machine *m, const reach *r, unsigned bytes);
 
 /* Stores if `when` is 1. Returns false if the store is beyond following. */

@@ -4,6 +4,8 @@
 #include "models.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +14,13 @@ enum { FIRST_DESCRIPTOR = 100, LONGEST_READ = 1 << 20 };
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Neither its name nor a link may lead elsewhere. */
+static bool is_systems_file(const char *path) {
+    char resolved[PATH_MAX];
+    const char *real = realpath(path, resolved) ? resolved : path;
+    return (starts_with(real, "/etc/") || starts_with(real, "/usr/")) && !strstr(real, "/../");
 }
 
 static bool read_path(machine *m, word address, char path[LONGEST_PATH]) {
@@ -34,7 +43,7 @@ static bool find_file(machine *m, word name, file *found, word *result) {
         return false;
     }
     found->is_random = !strcmp(found->path, "/dev/urandom") || !strcmp(found->path, "/dev/random");
-    bool is_systems = starts_with(found->path, "/etc/") || starts_with(found->path, "/usr/");
+    bool is_systems = is_systems_file(found->path);
     m->progress.read_files |= is_systems;
     *result = fixed(access(found->path, R_OK) == 0 ? 0 : 0 - (uint64_t)errno);
     return found->is_random || is_systems;
@@ -59,6 +68,7 @@ static enum outcome open_file(machine *m, word name, word flags, word *result) {
 
 static enum outcome give_bytes(machine *m, word address, const uint8_t *bytes, size_t size) {
     reach at;
+    observe(m, BY_ADDRESS, address);
     for (size_t i = 0; i < size; i++) {
         resolve(m, apply(&m->logic.terms, ADD, address, fixed(i), 64), false, &at);
         if (!store(m, &at, 1, &(value){{fixed(bytes[i])}}, fixed(1))) {
@@ -100,6 +110,9 @@ static enum outcome describe_file(machine *m, const file *f, word address) {
 enum outcome use_file(machine *m, uint64_t number, const word arguments[5], word *result) {
     uint64_t index = (uint32_t)arguments[0].bits - (uint64_t)FIRST_DESCRIPTOR;
     const file *f = !arguments[0].varying && index < m->file_count ? &m->files[index] : NULL;
+    if (f && !holding(&m->memory, &current(m)->contents, f->position.bits, 8)) {
+        f = NULL; /* it was closed */
+    }
     *result = fixed(0);
     if (number == SYS_openat) {
         return open_file(m, arguments[1], arguments[2], result);
@@ -123,8 +136,9 @@ enum outcome use_file(machine *m, uint64_t number, const word arguments[5], word
                                                         : DECLINED;
     case SYS_ioctl: /* the C library asks whether it is a terminal */
         *result = fixed(0 - (uint64_t)ENOTTY);
-        return DONE;
+        return same(arguments[1], fixed(TCGETS)) ? DONE : DECLINED;
     case SYS_close:
+        release(m, f->position);
         return DONE;
     default:
         return DECLINED;

@@ -14,8 +14,9 @@ enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags,
         return FAILED;
     }
     m->heap_used += taken;
-    add_region(&m->memory,
-               (region){start, most, NULL, flags | WRITABLE | LASTING | ALLOCATED, 0, sizes.low});
+    m->has_varying_block |= sizes.low != most;
+    add_region(&m->memory, (region){start, most, NULL, flags | WRITABLE | LASTING | ALLOCATED, 0,
+                                    sizes.low, size});
     writable_page(&m->memory, &current(m)->contents, frame_at(&m->memory, start));
     *address = fixed(start);
     return DONE;
@@ -26,8 +27,7 @@ static const region *block_at(machine *m, uint64_t address) {
     return block && block->flags & ALLOCATED && block->start == address ? block : NULL;
 }
 
-/* A block that may or may not be the one meant stays live. */
-static void release(machine *m, word address) {
+void release(machine *m, word address) {
     const region *block = address.varying ? NULL : block_at(m, address.bits);
     if (block) {
         set_page(&m->memory, &current(m)->contents, frame_at(&m->memory, block->start), NULL);

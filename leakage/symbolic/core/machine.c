@@ -35,6 +35,7 @@ void machine_reset(machine *m) {
     logic_reset(&m->logic);
     memset(&p->address, 0, sizeof *p - offsetof(progress, address));
     m->heap_used = m->file_count = 0;
+    m->has_varying_block = false;
     m->logic.terms.pointer_bits = (unsigned)p->word_bits;
     m->logic.terms.muted = !p->exploring;
     m->memory.hides_unwritten = p->exploring;
@@ -65,7 +66,7 @@ void machine_set_rank(machine *m, uint64_t function, uint64_t address, uint64_t 
 
 void machine_map(machine *m, uint64_t start, uint64_t size, const uint8_t *bytes, unsigned flags,
                  unsigned argument) {
-    add_region(&m->memory, (region){start, size, bytes, flags, argument, size});
+    add_region(&m->memory, (region){start, size, bytes, flags, argument, size, fixed(size)});
 }
 
 void machine_enter(machine *m, uint64_t entry, uint64_t return_address) {

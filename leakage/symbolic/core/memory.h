@@ -12,7 +12,8 @@ typedef struct {
     uint64_t start, size;
     const uint8_t *bytes;
     unsigned flags, argument;
-    uint64_t least_size; /* of a block whose size varies */
+    uint64_t least_size; /* of a block, whose `size` is its greatest */
+    word asked_size;
 } region;
 
 /* The planes have room for a whole word to be read at any byte. */

@@ -25,6 +25,9 @@ static void find_span(machine *m, word address, word size, bool storing, span *o
         out->extent = extent < out->extent ? extent : out->extent;
     }
     out->is_mapped = is_bounded && allowing(m, &out->start, starts.low, out->extent, storing);
+    if (out->is_mapped && out->sizes.high) {
+        check_block_ends(m, &out->start, size, storing ? STRAY_STORE : STRAY_LOAD);
+    }
     m->progress.work += out->is_mapped ? out->extent / 16 : 0;
 }
 

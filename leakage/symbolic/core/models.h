@@ -26,6 +26,7 @@ enum outcome ask_surroundings(machine *m, enum model model, const word arguments
 
 /* heap.c */
 enum outcome allocate(machine *m, word size, uint64_t alignment, unsigned flags, word *address);
+void release(machine *m, word address); /* a block that may not be the one meant stays live */
 enum outcome use_heap(machine *m, enum model model, const word arguments[3], word *result);
 
 /* A size's bounds. When one path is followed, they are those of the sample. */

@@ -22,6 +22,7 @@ struct machine {
     table accesses; /* how often each instruction has had a varying address */
     invariant between_calls;
     uint64_t heap_used;
+    bool has_varying_block;
     file *files; /* that any path has opened */
     size_t file_count;
     frame *registers[REGISTER_BYTES / PAGE_BYTES];

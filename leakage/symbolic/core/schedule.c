@@ -51,13 +51,17 @@ static rank rank_of(schedule *s, size_t stack, uint64_t address) {
     return place ? s->ranks[place - 1] : (rank){0};
 }
 
+enum { LONGEST_INSTRUCTION = 15 };
+
 void enter_call(schedule *s, state *caller, uint64_t function, uint64_t return_address) {
     uint64_t site = return_address ^ (uint64_t)caller->stack << 47;
     size_t stack = table_get(&s->stacks, site, function);
     if (!stack || s->calls[stack].outer != caller->stack) {
         s->calls = grown(s->calls, s->call_count, sizeof *s->calls);
         size_t depth = s->calls[caller->stack].depth + 1;
-        s->calls[s->call_count] = (call){caller->stack, depth, function, return_address};
+        bool is_compiled = return_address - caller->caller <= LONGEST_INSTRUCTION;
+        s->calls[s->call_count] =
+            (call){caller->stack, depth, function, return_address, is_compiled};
         table_set(&s->stacks, site, function, stack = s->call_count++);
     }
     caller->stack = stack;

@@ -10,6 +10,7 @@
 typedef struct {
     size_t outer, depth;
     uint64_t function, return_address;
+    bool is_compiled; /* the call is in the subject's sources */
 } call;
 
 typedef struct {

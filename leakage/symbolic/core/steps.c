@@ -237,13 +237,19 @@ static bool peeks(const machine *m, const step *s, word a, word b) {
     return !carries && (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
 }
 
+/* Such an address can no longer be known once a wide offset is added, so that counts as a look. */
+static bool disguises(const machine *m, const step *s, word a, word b) {
+    return s->opcode <= SUBTRACT && (uint32_t)(a.varying | b.varying) >> 24 &&
+           m->progress.exploring && (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
+}
+
 bool run_block(machine *m, step *s) {
     progress *p = &m->progress;
     terms *t = &m->logic.terms;
     for (bool by_harness = true, may_peek = false;; s++) {
         if (s->opcode <= FLOAT_EQUAL && s->lanes == 1) {
             word a = operand(m, s, 0), b = operand(m, s, 1);
-            p->peeked |= may_peek && peeks(m, s, a, b);
+            p->peeked |= (may_peek && peeks(m, s, a, b)) || disguises(m, s, a, b);
             m->slots[s->result].words[0] = apply(t, s->opcode, a, b, s->lane_bits);
             continue;
         }

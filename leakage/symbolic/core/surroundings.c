@@ -3,13 +3,12 @@
 
 #include "models.h"
 
-enum { LONGEST_INSTRUCTION = 15, LONGEST_VARIABLE = 32 };
+enum { LONGEST_VARIABLE = 32, USUAL_CLOCKS = 8 };
 
 /* A variable that the subject's own source reads may be unset, or hold any short text. */
 static enum outcome read_variable(machine *m, word *result) {
     terms *t = &m->logic.terms;
-    uint64_t call_bytes = m->schedule.calls[current(m)->stack].return_address - current(m)->caller;
-    if (!m->progress.exploring || call_bytes > LONGEST_INSTRUCTION) {
+    if (!m->progress.exploring || !m->schedule.calls[current(m)->stack].is_compiled) {
         return DECLINED;
     }
     enum outcome outcome = allocate(m, fixed(LONGEST_VARIABLE + 1), 1, 0, result);
@@ -42,10 +41,11 @@ enum outcome ask_surroundings(machine *m, enum model model, const word arguments
     switch (model) {
     case READ_VARIABLE:
         return read_variable(m, result);
-    case READ_CLOCK: /* a kernel may lack the clock */
-        observe(m, BY_ADDRESS, arguments[0]);
-        *result = any_answer(m);
-        return answer_at(m, arguments[1], 16, any_answer(m));
+    case READ_CLOCK: /* any other may fail */
+        *result = fixed(0);
+        return (uint32_t)arguments[0].varying || (uint32_t)arguments[0].bits >= USUAL_CLOCKS
+                   ? DECLINED
+                   : answer_at(m, arguments[1], 16, any_answer(m));
     case READ_TIME_OF_DAY:
         *result = fixed(0);
         return answer_at(m, arguments[0], 16, any_answer(m)) == DONE

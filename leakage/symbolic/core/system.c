@@ -87,7 +87,10 @@ enum outcome system_call(machine *m, const word arguments[6], word *result) {
     case SYS_mlock:
     case SYS_mlock2:
     case SYS_mlockall:
-    case SYS_madvise: /* these often fail, for want of a privilege or a newer kernel */
+    case SYS_munlock:
+    case SYS_munmap:
+    case SYS_mprotect:
+    case SYS_madvise: /* these fail for want of a privilege, a newer kernel or a whole page */
         m->progress.unrepeatable = true;
         *result = select_word(
             t, named(t, UNKNOWN, labelled(0, 1, 0)),
