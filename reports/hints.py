@@ -98,6 +98,7 @@ _DECORATION = re.compile(
     r"|_(chk|r|l|finite|sse|ssse|avx|evex|erms|fma|generic)\d*(_\w*)?$"
 )
 _FLOAT = re.compile(r"\b(float|double|sqrt[fl]?|\d+\.\d*f?)\b")
+_DATA_ACCESS = re.compile(r"\[(?!r?sp)")
 _CALL = re.compile(r"\b(\w+)\s*\(")
 _CONDITION = re.compile(r"\b(if|for|while|switch|case|do|goto)\b|\?|&&|\|\|")
 _MACRO_CALL = re.compile(r"\b(?!U?INT\w+_C\b)[A-Z][A-Z0-9_]+\s*\(")
@@ -118,7 +119,7 @@ def hint(finding: Finding) -> str:
         is_float = not finding.instruction and _FLOAT.search(finding.source)
         return _FLOAT_DIVISION if is_float else _INTEGER_DIVISION
     if finding.kind == "address":
-        advice = _for_calls_in(finding.source)
+        advice = "" if _DATA_ACCESS.search(finding.instruction) else _for_calls_in(finding.source)
         return advice if advice in (_ALLOCATION, _PREFETCH) else _TABLE
     return _for_jump(finding)
 

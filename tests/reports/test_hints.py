@@ -88,6 +88,12 @@ def test_routines_are_known_by_their_whole_names(routine, expected):
     assert expected in advice("address", inside=routine)
 
 
+def test_a_look_up_is_not_blamed_on_an_allocation_in_its_line():
+    source = "b = malloc(n); x = table[b[0]];"
+    assert "Read every entry" in advice("address", "movzx eax, byte ptr [rax]", source=source)
+    assert "allocation" in advice("address", "push r12", source=source)
+
+
 def test_with_no_instruction_the_line_tells_a_float():
     assert "Newton" in advice("divide", source="y = 1.0f / x;")
     assert "Barrett" in advice("divide", source="y = x / q;")
