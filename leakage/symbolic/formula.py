@@ -154,6 +154,9 @@ class Formula:
                 (self.facts if node.detail else self.likely).append(
                     f"(= {name} {self.word(node.operands[0])})"
                 )
+        elif node.opcode == C.RANGED and node.operands[0].varying and self._has_room():
+            self._defining = ""
+            self.likely.append(f"(= {name} {self.word(node.operands[0])})")
         elif (self._deep or not is_far) and self._has_room() and (text := self._operation(node)):
             return text
         self._public[term] |= ~node.result.secret

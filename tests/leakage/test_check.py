@@ -19,7 +19,11 @@ def check(ctlab, path, *options):
 @pytest.mark.parametrize(
     ("body", "kind"),
     [
-        ("static void (*volatile f[])(uint8_t *) = {a, b}; f[secret[0] & 1](out);", "branch"),
+        pytest.param(
+            "static void (*volatile f[])(uint8_t *) = {a, b}; f[secret[0] & 1](out);",
+            "branch",
+            marks=pytest.mark.slow,
+        ),
         (f"switch (secret[0] & 7) {{ {SWITCH} }}", "branch"),
         ("out[secret[0] & 63] = 1;", "address"),
         ("__builtin_prefetch(pub + 64 * secret[0]);", "address"),
@@ -67,7 +71,7 @@ def test_both_outcomes_of_a_declassified_value_are_followed(ctlab, subject_file,
 
 
 @pytest.mark.parametrize(
-    ("arm", "verdict"), [("out[1] = 1;", "clean"), ("out[secret[0] & 63] = 1;", "leak")]
+    ("arm", "verdict"), [("out[1] = *secret;", "clean"), ("out[secret[0] & 63] = 1;", "leak")]
 )
 def test_a_switch_on_public_input_has_every_arm_checked(ctlab, subject_file, arm, verdict):
     body = f"switch (pub[0] - 40) {{ {SWITCH} case 8: {arm} }}"

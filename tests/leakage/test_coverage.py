@@ -152,8 +152,9 @@ UNREPLAYABLE = {
 
 @pytest.mark.parametrize("truth", USES)
 @pytest.mark.parametrize("name", UNREPLAYABLE)
+@pytest.mark.slow
 def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name, truth):
-    body = f"out[0] = {UNREPLAYABLE[name]} ? USE(secret[0]) : secret[0];"
+    body = f"table[0] = {UNREPLAYABLE[name]} ? USE(secret[0]) : secret[0];"
     path = write(subject_file, (SYSTEM_HEADERS, body), truth)
     result = ctlab("symbolic", path, "--seconds", 20).result
     assert (result["verdict"] == "clean") == (truth == "clean"), result["scope"]
@@ -171,6 +172,7 @@ def test_a_path_that_a_replay_may_not_take_is_explored(ctlab, subject_file, name
     ],
     ids=["an order", "a cache line", "two calls' garbage", "a grown block"],
 )
+@pytest.mark.slow
 def test_a_secret_that_may_show_through_an_address_is_never_clean(ctlab, subject_file, body):
     result = ctlab("symbolic", subject_file(body, before=PRELUDE), "--seconds", 5).result
     assert result["verdict"] in ("leak", "inconclusive")
@@ -205,6 +207,7 @@ RARELY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RARELY)
 def test_a_model_hides_no_rare_leak(ctlab, subject_file, name):
     body = f"*out = *secret; if (*(uint64_t *)pub == 0x1122334455667788) {{ {RARELY[name]} }}"

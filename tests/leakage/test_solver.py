@@ -52,7 +52,8 @@ CLEAN = {
     "implied by a flag": FLAGGED % 3,
     "2^40 paths": "for (int i = 0; i < 40; i++) JUMP_IF(pub[i] & 1);",
     "remainder": "out[hide(WORD(pub)) % 61] = secret[0]; out[WORD(pub) % hide(64)] = 1;",
-    "any count": "for (uint32_t n = WORD(pub); n; n--) out[1] = hide(out[1] * 3 + secret[0]);",
+    "any count": "if (WORD(pub + 4) == 77777)"
+    " for (uint32_t n = WORD(pub); n; n--) out[1] = hide(out[1] * 3 + secret[0]);",
     "public length": "memcpy(out, secret, hide(pub[0] & 31));",
 }
 FALSE_ALARM = "out[2] = table[hide(secret[9]) ^ secret[9]];"
@@ -91,6 +92,13 @@ def test_clean_is_proved(analyse, name, target):
     result = analyse(CLEAN[name] + FALSE_ALARM, target)
     assert result["verdict"] == "clean", result["scope"]
     assert {each["status"] for each in result["findings"]} <= {"refuted"}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("divisor", ["65", "hide(65)"])
+def test_a_remainder_that_can_pass_the_end_is_a_gap(analyse, divisor, target):
+    result = analyse(f"out[hide(WORD(pub)) % {divisor}] = secret[0];", target)
+    assert "memory" in {gap["kind"] for gap in result["gaps"]}
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,13 @@ LEAKS = {
 }
 
 
-@pytest.mark.parametrize(("body", "opt", "kind"), LEAKS.values(), ids=LEAKS)
+@pytest.mark.parametrize(
+    ("body", "opt", "kind"),
+    [
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (case[0] == SWITCH))
+        for name, case in LEAKS.items()
+    ],
+)
 def test_a_leak_is_confirmed_at_its_line(check, body, opt, kind):
     result = check(body, opt)
     assert result["verdict"] == "leak"

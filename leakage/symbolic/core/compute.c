@@ -183,7 +183,7 @@ value compute(terms *t, const step *s, const value *slots) {
     case FLOAT_CONVERT: {
         uint64_t bits =
             convert(a->words[0].bits, s->flags, (unsigned)s->immediate, b->words[0].bits);
-        words[0] = cut(mixed(bits, a->words[0], b->words[0]), width);
+        words[0] = resembling(t, cut(mixed(bits, a->words[0], b->words[0]), width), a->words[0]);
         break;
     }
     case WIDE_DIVISION:

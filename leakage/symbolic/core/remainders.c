@@ -19,7 +19,7 @@ typedef struct {
     unsigned visits;
 } fitting;
 
-enum { MOST_VISITS = 40 };
+enum { MOST_VISITS = 40, DEEPEST_PRODUCT = 5 };
 
 static real power_of_two(unsigned exponent) {
     return (real)((unsigned __int128)1 << exponent);
@@ -59,7 +59,7 @@ static line rounded_down(line a, unsigned shift) {
 static bool fit_with_constant(fitting *f, const node *n, uint64_t constant, line *out) {
     unsigned low_zeros = constant ? (unsigned)__builtin_ctzll(constant) : 0;
     unsigned kept = (unsigned)__builtin_popcountll(downwards(constant));
-    bool divides = n->opcode == SHIFT_RIGHT || n->opcode == MULTIPLY_HIGH;
+    bool divides = n->opcode == SHIFT_RIGHT || n->opcode == MULTIPLY_HIGH || n->opcode == QUOTIENT;
     bool clears_low_bits = n->opcode == AND && low_zeros;
     if (!(divides || clears_low_bits ? fit_exactly : fit)(f, n->operands[0], out)) {
         return false;
@@ -72,6 +72,15 @@ static bool fit_with_constant(fitting *f, const node *n, uint64_t constant, line
     }
     case MULTIPLY_HIGH:
         *out = rounded_down(scaled(*out, (real)constant), n->width);
+        return true;
+    case QUOTIENT: /* with half a step to spare, since the reciprocal is rounded */
+        if (constant == 0 || constant >> 32) {
+            return false;
+        }
+        *out = scaled(*out, 1 / (real)constant);
+        out->low -= 1 - 1 / (2 * (real)constant);
+        out->high += 1 / (2 * (real)constant);
+        out->width = 64;
         return true;
     case SHIFT_LEFT:
         *out = scaled(*out, power_of_two(constant % 64));
@@ -89,6 +98,26 @@ static bool fit_with_constant(fitting *f, const node *n, uint64_t constant, line
     }
 }
 
+/* The word as a multiple of `base`, modulo 2^width. Compilers multiply by shifts and sums, and the
+ * error of a quotient must count once, however often they use it. */
+static int64_t factor_of(terms *t, word a, unsigned width, unsigned depth, word *base) {
+    const node *n = node_of(t, a.term);
+    bool is_open = n && n->width >= width && depth < DEEPEST_PRODUCT;
+    if (is_open && n->opcode == SHIFT_LEFT && !n->operands[1].varying && n->operands[1].bits < 12) {
+        return factor_of(t, n->operands[0], width, depth + 1, base) * (1 << n->operands[1].bits);
+    }
+    if (is_open && n->opcode <= SUBTRACT) {
+        word other;
+        int64_t first = factor_of(t, n->operands[0], width, depth + 1, base);
+        int64_t second = factor_of(t, n->operands[1], width, depth + 1, &other);
+        if (other.varying && other.term == base->term) {
+            return n->opcode == ADD ? first + second : first - second;
+        }
+    }
+    *base = a;
+    return 1;
+}
+
 static bool fit(fitting *f, word a, line *out) {
     if (!a.varying || a.term == f->x.term) {
         *out = a.varying ? (line){1, 0, 0, 64} : (line){0, (real)a.bits, (real)a.bits, 64};
@@ -100,7 +129,14 @@ static bool fit(fitting *f, word a, line *out) {
     if (!n || ++f->visits > MOST_VISITS) {
         return false;
     }
-    if (n->opcode <= SUBTRACT) {
+    word base;
+    int64_t factor = factor_of(f->terms, a, n->width, 0, &base);
+    if (base.term != a.term) {
+        if (!fit(f, base, out)) {
+            return false;
+        }
+        *out = scaled(*out, (real)factor);
+    } else if (n->opcode <= SUBTRACT) {
         if (!fit(f, n->operands[0], out) || !fit(f, n->operands[1], &second)) {
             return false;
         }

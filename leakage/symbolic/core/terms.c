@@ -113,6 +113,15 @@ word ranged(terms *t, word labels, range bounds) {
     return add_node(t, &(node){.self = labels, .bounds = bounds, .opcode = RANGED, .width = 64});
 }
 
+word resembling(terms *t, word labels, word source) {
+    return !labels.secret || t->muted ? labels
+                                      : add_node(t, &(node){.self = labels,
+                                                            .operands = {source},
+                                                            .bounds = {0, UINT64_MAX},
+                                                            .opcode = RANGED,
+                                                            .width = 64});
+}
+
 static word pointer_word(unsigned argument, uint64_t cell) {
     uint64_t term = term_of(POINTER, (uint64_t)argument << POINTER_SHIFT | cell);
     return (word){cell, downwards(cell ^ (cell + MOST_OFFSET)) | MOST_OFFSET, 0, term};

@@ -86,6 +86,9 @@ word add_node(terms *t, node *n);
 
 word ranged(terms *t, word labels, range bounds);
 
+/* An unknown that probably differs between two runs if `source` does. That only guides a search. */
+word resembling(terms *t, word labels, word source);
+
 /* `width` bits of a term, from bit `shift`. `labels` are those of the result. */
 word field_of(terms *t, uint64_t term, unsigned shift, unsigned width, word labels);
 
