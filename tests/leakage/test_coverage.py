@@ -122,14 +122,19 @@ def test_a_witness_names_the_processor_or_the_offsets_that_it_needs(ctlab, subje
     assert witness(PATHS["the end of a page"])["offsets"]["pub"] > 4090
 
 
-SYSTEM_HEADERS = (
-    "".join(
-        f"\n#include <{name}.h>\n"
-        for name in ("fcntl", "time", "unistd")
-        + tuple(f"sys/{each}" for each in ("auxv", "ioctl", "mman", "platform/x86", "stat", "time"))
-    )
-    + 'int sched_getcpu(void); __attribute__((noinline)) char *setting(void) { return getenv("S"); }'
-)
+SYSTEM_HEADERS = """
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/platform/x86.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+int sched_getcpu(void);
+__attribute__((noinline)) char *setting(void) { return getenv("SMALL"); }
+"""
 UNREPLAYABLE = {
     "a variable": 'getenv("SMALL")',
     "the hour": "time(NULL) % 3600 == 7",

@@ -18,6 +18,7 @@ static void forget_run(machine *m) {
     memory_reset(&m->memory);
     table_clear(&m->settled);
     table_clear(&m->accesses);
+    table_clear(&m->disguised);
 }
 
 void machine_free(machine *m) {

@@ -23,7 +23,8 @@ struct machine {
     invariant between_calls;
     uint64_t heap_used;
     bool has_varying_block;
-    file *files; /* that any path has opened */
+    table disguised; /* samples of stack and heap addresses that have wide labels */
+    file *files;     /* that any path has opened */
     size_t file_count;
     frame *registers[REGISTER_BYTES / PAGE_BYTES];
     value slots[MAX_SLOTS];

@@ -62,11 +62,14 @@ static bool assume(machine *m, word bit, bool wanted) {
 }
 
 /* Its low half is enough to know an address by, and so is that of its negative. */
-static bool is_on_stack_or_heap(const machine *m, word a) {
+static bool is_on_stack_or_heap(machine *m, word a) {
+    if ((uint32_t)a.varying >> 24) {
+        return m->disguised.used && table_get(&m->disguised, (uint32_t)a.bits, 0);
+    }
     const progress *p = &m->progress;
     uint32_t low = (uint32_t)least(a), magnitude = low >> 31 ? 0 - low : low;
-    return (uint32_t)a.varying >> 24 == 0 && ((uint32_t)p->stack_top - magnitude < DEEPEST_STACK ||
-                                              magnitude - (uint32_t)p->heap_start < m->heap_used);
+    return ((uint32_t)p->stack_top - magnitude < DEEPEST_STACK ||
+            magnitude - (uint32_t)p->heap_start < m->heap_used);
 }
 
 /* Whether a narrow load takes the low bytes of such an address. */
@@ -231,16 +234,17 @@ static void note_use(machine *m, const step *s, bool by_harness) {
 }
 
 /* Whether a step looks at the bits that alignment decides, and does not just carry them along. */
-static bool peeks(const machine *m, const step *s, word a, word b) {
+static bool peeks(machine *m, const step *s, word a, word b) {
     bool carries = s->opcode <= SUBTRACT || (s->opcode >= EQUAL && s->opcode <= LESS_SIGNED) ||
                    (s->opcode == OR && same(b, fixed(0)) && s->lane_bits >= 32);
     return !carries && (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
 }
 
-/* Such an address can no longer be known once a wide offset is added, so that counts as a look. */
-static bool disguises(const machine *m, const step *s, word a, word b) {
-    return s->opcode <= SUBTRACT && (uint32_t)(a.varying | b.varying) >> 24 &&
-           m->progress.exploring && (is_on_stack_or_heap(m, a) || is_on_stack_or_heap(m, b));
+/* A sum with a wide offset no longer looks like such an address, so its sample is remembered. */
+static void note_sum(machine *m, word a, word b, word sum) {
+    if (is_on_stack_or_heap(m, a) != is_on_stack_or_heap(m, b)) {
+        table_set(&m->disguised, (uint32_t)sum.bits, 0, 1);
+    }
 }
 
 bool run_block(machine *m, step *s) {
@@ -249,8 +253,11 @@ bool run_block(machine *m, step *s) {
     for (bool by_harness = true, may_peek = false;; s++) {
         if (s->opcode <= FLOAT_EQUAL && s->lanes == 1) {
             word a = operand(m, s, 0), b = operand(m, s, 1);
-            p->peeked |= (may_peek && peeks(m, s, a, b)) || disguises(m, s, a, b);
-            m->slots[s->result].words[0] = apply(t, s->opcode, a, b, s->lane_bits);
+            p->peeked |= may_peek && peeks(m, s, a, b);
+            word result = m->slots[s->result].words[0] = apply(t, s->opcode, a, b, s->lane_bits);
+            if (s->opcode <= SUBTRACT && (uint32_t)result.varying >> 24 && p->exploring) {
+                note_sum(m, a, b, result);
+            }
             continue;
         }
         switch (s->opcode) {
