@@ -190,6 +190,13 @@ def test_asking_the_c_library_about_the_processor_is_a_gap(ctlab, subject_file, 
     assert [gap["kind"] for gap in result["gaps"]] == ["processor"]
 
 
+@pytest.mark.parametrize(("size", "truth"), [(4096, "leak"), (512, "clean")])
+def test_the_page_size_is_the_kernels(ctlab, subject_file, size, truth):
+    body = f"table[0] = sysconf(_SC_PAGESIZE) == {size} ? USE(secret[0]) : secret[0];"
+    result = ctlab("symbolic", write(subject_file, (SYSTEM_HEADERS, body), "leak")).result
+    assert result["verdict"] == truth, result["scope"]
+
+
 def test_every_routine_known_by_name_is_in_the_c_library():
     library = CDLL(find_library("c"))
     newlib = {"__assert_func"}

@@ -3,7 +3,7 @@
 
 #include "models.h"
 
-enum { LONGEST_VARIABLE = 32, USUAL_CLOCKS = 8 };
+enum { LONGEST_VARIABLE = 32, USUAL_CLOCKS = 8, KERNEL_PAGE_BYTES = 4096 };
 
 /* A variable that the subject's own source reads may be unset, or hold any short text. */
 static enum outcome read_variable(machine *m, word *result) {
@@ -57,7 +57,7 @@ enum outcome ask_surroundings(machine *m, enum model model, const word arguments
     case READ_SETTING: {
         word name = bits_of(&m->logic.terms, arguments[0], 0, 32);
         observe(m, BY_ADDRESS, name);
-        *result = same(name, fixed(_SC_PAGESIZE)) ? fixed(PAGE_BYTES) : any_answer(m);
+        *result = same(name, fixed(_SC_PAGESIZE)) ? fixed(KERNEL_PAGE_BYTES) : any_answer(m);
         return DONE;
     }
     default:
